@@ -1,0 +1,30 @@
+"""The one error that users are meant to read."""
+
+from collections.abc import Sequence
+
+from pydantic import ValidationError
+
+NAMES_SHOWN = 10
+
+
+class InputError(Exception):
+    """A file or parameter is unusable. The message says which and why, and needs no traceback."""
+
+
+def list_some(names: Sequence[str], separator: str = ", ") -> str:
+    rest = len(names) - NAMES_SHOWN
+    return separator.join([*names[:NAMES_SHOWN], *([f"and {rest} more"] if rest > 0 else [])])
+
+
+def describe(error: ValidationError) -> list[str]:
+    """One `path.to.key: cause` for each fault."""
+    faults = []
+    for fault in error.errors():
+        cause = fault["msg"].removeprefix("Value error, ")
+        if fault["type"] == "extra_forbidden":
+            cause = "unknown key"
+        elif not isinstance(fault["input"], dict | list):
+            cause += f" (got {fault['input']!r:.60})"
+        key = ".".join(map(str, fault["loc"]))
+        faults.append(f"{key}: {cause}" if key else cause)
+    return faults

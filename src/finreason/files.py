@@ -1,0 +1,44 @@
+"""JSON and JSON Lines, the formats that go between steps."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+from pydantic_core import to_json
+
+from finreason.errors import InputError
+
+Row = TypeVar("Row", bound=BaseModel)
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not valid JSON: {error}") from error
+
+
+def write_json(path: Path, content: object) -> None:
+    _write(path, to_json(content, indent=1) + b"\n")
+
+
+def write_json_list(path: Path, rows: Iterable[object]) -> None:
+    """A JSON list with one element a line, which keeps diffs short."""
+    _write(path, b"[\n" + b",\n".join(map(to_json, rows)) + b"\n]\n")
+
+
+def read_lines(path: Path, kind: type[Row]) -> list[Row]:
+    return [kind.model_validate_json(line) for line in path.read_bytes().splitlines()]
+
+
+def write_lines(path: Path, rows: Iterable[object]) -> None:
+    _write(path, b"".join(to_json(row) + b"\n" for row in rows))
+
+
+def _write(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)

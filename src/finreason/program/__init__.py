@@ -1,0 +1,1 @@
+"""The program language: parse, execute, compare. Knows nothing of data or models."""
