@@ -1,0 +1,1 @@
+"""Records, their sources and splits, and evidence selection."""

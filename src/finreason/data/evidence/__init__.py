@@ -1,0 +1,1 @@
+"""Chooses what a model reads of a report."""

@@ -1,0 +1,120 @@
+"""Reads the official schemas. Fields not named here, several of which give the answer away, go no further."""
+
+from collections import Counter
+from collections.abc import Collection
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, StringConstraints, ValidationError
+
+from finreason.data.records import Conversation, Dataset, Gold, Report
+from finreason.errors import InputError, describe, list_some
+from finreason.files import read_json
+from finreason.program.execute import execute
+from finreason.program.syntax import parse
+
+Text = Annotated[str, StringConstraints(pattern=r"\S")]
+# Training needs whole records whose gold programs give their gold results. Scoring, like the official
+# script, needs no report text and takes the gold results as they are. Answering needs no labels.
+Use = Literal["training", "scoring", "answering"]
+
+
+class BrokenRecords(InputError):
+    """The file is a list of records, and the ones named are unusable."""
+
+
+class _Page(BaseModel):
+    id: Text
+    filename: Text
+    pre_text: list[str]
+    table: list[list[str]]
+    post_text: list[str]
+
+
+class _Question(BaseModel):
+    question: Text
+    program: str | None = None
+    exe_ans: Any = None
+
+
+class _FinQA(_Page):
+    qa: _Question
+
+
+class _Dialogue(BaseModel):
+    dialogue_break: list[Text] = Field(min_length=1)
+    turn_program: list[str] = []
+    exe_ans_list: list[Any] = []
+
+
+class _ConvFinQA(_Page):
+    annotation: _Dialogue
+
+
+def read_records(
+    path: Path, dataset: Dataset | None = None, *, use: Use = "training", skip: Collection[str] = ()
+) -> list[Conversation]:
+    """Every record of a file, or an error that names the broken ones. `dataset` defaults to the file's own."""
+    records = read_json(path)
+    if not isinstance(records, list) or not records:
+        raise InputError(f"{path}: expected a non-empty JSON list of FinQA or ConvFinQA records")
+    if dataset is None:
+        has_dialogue = any(isinstance(record, dict) and "annotation" in record for record in records)
+        dataset = "convfinqa" if has_dialogue else "finqa"
+    conversations, faults = [], []
+    for position, record in enumerate(records, start=1):
+        name = str((isinstance(record, dict) and record.get("id")) or f"number {position}")
+        if name in skip:
+            continue
+        try:
+            conversations.append(_convert(record, dataset, use))
+        except ValidationError as error:
+            faults.append(f"record {name}: {list_some(describe(error), '; ')}")
+        except ValueError as error:
+            faults.append(f"record {name}: {error}")
+    counts = Counter(conversation.id for conversation in conversations)
+    faults += [f"record {name}: the id is used {count} times" for name, count in counts.items() if count > 1]
+    if faults:
+        raise BrokenRecords(f"{path}: broken {dataset} records:\n  " + list_some(faults, "\n  "))
+    return conversations
+
+
+def _convert(record: object, dataset: Dataset, use: Use) -> Conversation:
+    if not isinstance(record, dict):
+        raise ValueError("not a JSON object")
+    if use == "scoring":
+        record = {"filename": "unknown", "pre_text": [], "post_text": [], **record}
+    page: _Page
+    if dataset == "finqa":
+        page = single = _FinQA.model_validate(record)
+        questions = [single.qa.question]
+        programs = [] if single.qa.program is None else [single.qa.program]
+        answers = [] if single.qa.exe_ans is None else [single.qa.exe_ans]
+    else:
+        if isinstance(record.get("annotation"), dict) and "cur_dial" in record["annotation"]:
+            raise ValueError("a turn-level record; use the conversation-level file, such as dev.json")
+        page = dialogue = _ConvFinQA.model_validate(record)
+        questions = dialogue.annotation.dialogue_break
+        programs, answers = dialogue.annotation.turn_program, dialogue.annotation.exe_ans_list
+    report = Report(page=page.filename, pre_text=page.pre_text, table=page.table, post_text=page.post_text)
+    gold = []
+    if use != "answering":
+        if not len(questions) == len(programs) == len(answers):
+            raise ValueError(
+                f"{len(questions)} question(s), but {len(programs)} gold program(s) and {len(answers)} gold result(s)"
+            )
+        gold = [Gold(program=program.strip(), answer=answer) for program, answer in zip(programs, answers, strict=True)]
+    for label in gold:
+        try:
+            _check(label, report, dataset, use)
+        except ValueError as error:
+            raise ValueError(f"the gold program {label.program!r} is invalid: {error}") from error
+    return Conversation(id=page.id, dataset=dataset, report=report, questions=questions, gold=gold)
+
+
+def _check(gold: Gold, report: Report, dataset: Dataset, use: Use) -> None:
+    program = parse(gold.program)
+    if dataset == "finqa" and isinstance(program, str):
+        raise ValueError("only ConvFinQA allows a bare number")
+    if use == "training" and (value := execute(program, report.table)) != gold.answer:
+        raise ValueError(f"it gives {value}, but the gold result is {gold.answer}")

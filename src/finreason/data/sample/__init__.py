@@ -1,0 +1,1 @@
+"""A seeded generator of reports, questions and conversations in the official schemas."""
