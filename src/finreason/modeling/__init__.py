@@ -1,0 +1,1 @@
+"""Loading, training and decoding under a hardware profile."""

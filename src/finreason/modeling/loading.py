@@ -1,0 +1,87 @@
+"""Loads a pretrained model, with or without a LoRA adapter, under a profile's numerics."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from peft import LoraConfig, PeftModel, get_peft_model
+from transformers import (
+    AutoModelForCausalLM,
+    AutoTokenizer,
+    BitsAndBytesConfig,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+    set_seed,
+)
+
+from finreason.errors import InputError
+from finreason.modeling.onednn import accelerate_frozen_layers
+from finreason.modeling.settings import Lora, Numerics, Pretrained
+
+
+def load_tokenizer(model: Pretrained) -> PreTrainedTokenizerBase:
+    try:
+        tokenizer: PreTrainedTokenizerBase = AutoTokenizer.from_pretrained(model.id, revision=model.revision)
+    except OSError as error:
+        raise InputError(f"cannot load the model {model.id}: {error}") from error
+    return tokenizer
+
+
+def load_with_new_adapter(model: Pretrained, numerics: Numerics, lora: Lora, seed: int) -> PeftModel:
+    base = _load_base(model, numerics)
+    set_seed(seed)
+    config = LoraConfig(
+        task_type="CAUSAL_LM",
+        r=lora.rank,
+        lora_alpha=lora.alpha,
+        lora_dropout=lora.dropout,
+        target_modules="all-linear",
+        revision=model.revision,
+    )
+    policy = get_peft_model(base, config)
+    assert isinstance(policy, PeftModel)
+    accelerate_frozen_layers(policy)
+    return policy
+
+
+def load_to_train_on(model: Pretrained, numerics: Numerics, adapter: Path) -> PeftModel:
+    """Loaded this way the adapter learns, and TRL takes a frozen copy of it as DPO's reference."""
+    policy = PeftModel.from_pretrained(_load_base(model, numerics), adapter, is_trainable=True)
+    accelerate_frozen_layers(policy)
+    return policy
+
+
+def load_to_decode(model: Pretrained, numerics: Numerics, adapter: Path | None) -> torch.nn.Module:
+    loaded: Any = _load_base(model, numerics)
+    if adapter is not None:
+        loaded = PeftModel.from_pretrained(loaded, adapter)
+        # Merging into coarser weights would round most of the update away.
+        if numerics.quantisation == "none" and numerics.dtype == "float32":
+            loaded = loaded.merge_and_unload()
+    frozen: torch.nn.Module = loaded.eval().requires_grad_(False)
+    accelerate_frozen_layers(frozen)
+    return frozen
+
+
+def _load_base(model: Pretrained, numerics: Numerics) -> PreTrainedModel:
+    if numerics.device == "cuda" and not torch.cuda.is_available():
+        raise InputError("this profile needs a CUDA GPU and there is none; use the cpu or demo profile")
+    # Left unset, the dtype is the checkpoint's, and bfloat16 is very slow on most CPUs.
+    dtype = getattr(torch, numerics.dtype)
+    quantisation = None
+    if numerics.quantisation == "nf4":
+        quantisation = BitsAndBytesConfig(load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype)
+    base: PreTrainedModel = AutoModelForCausalLM.from_pretrained(
+        model.id,
+        revision=model.revision,
+        dtype=dtype,
+        device_map=numerics.device,
+        quantization_config=quantisation,
+        attn_implementation="sdpa",
+        use_safetensors=True,
+    )
+    # On some CPUs, a pass in eval mode would repack NF4 weights for a kernel that has no gradient.
+    for layer in base.modules():
+        if hasattr(layer, "support_avx512bf16_for_cpu"):
+            layer.support_avx512bf16_for_cpu = False  # type: ignore[assignment]
+    return base

@@ -1,0 +1,45 @@
+"""What every TRL trainer here shares: its arguments, and what it leaves behind."""
+
+from pathlib import Path
+from typing import Any
+
+from finreason.files import write_lines
+from finreason.modeling.resumable import Resumable
+from finreason.modeling.settings import Numerics, Schedule
+
+LOG_POINTS = 50
+
+
+def trainer_arguments(schedule: Schedule, numerics: Numerics, seed: int, checkpoints: Path) -> dict[str, Any]:
+    on_cpu = numerics.device == "cpu"
+    return {
+        "output_dir": str(checkpoints),
+        "seed": seed,
+        "data_seed": seed,
+        "max_steps": schedule.steps,
+        "learning_rate": schedule.learning_rate,
+        "warmup_steps": schedule.warmup_steps,
+        "lr_scheduler_type": "cosine_with_min_lr",
+        "lr_scheduler_kwargs": {"min_lr_rate": schedule.final_rate_share},
+        # One example a pass wastes nothing on padding.
+        "per_device_train_batch_size": 1,
+        "gradient_accumulation_steps": schedule.batch_size,
+        # TRL's defaults would cut programs off, and are slow on a CPU.
+        "max_length": None,
+        "bf16": numerics.dtype == "bfloat16",
+        "activation_checkpointing": not on_cpu,
+        "use_cpu": on_cpu,
+        "dataloader_pin_memory": not on_cpu,
+        "logging_first_step": True,
+        "logging_steps": max(1, schedule.steps // LOG_POINTS),
+        "save_strategy": "no",
+        "report_to": "none",
+    }
+
+
+def train_and_save(trainer: Resumable, adapter: Path, curve: Path) -> None:
+    """Keep the last weights, never the best: picking would hide a decline with longer training."""
+    trainer.train_or_resume()
+    policy: Any = trainer.model
+    policy.save_pretrained(adapter, selected_adapters=["default"], save_embedding_layers=False)
+    write_lines(curve, (point for point in trainer.state.log_history if "loss" in point))
