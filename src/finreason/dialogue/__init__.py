@@ -1,0 +1,1 @@
+"""Yadav et al.: SFT and three kinds of DPO on ConvFinQA."""

@@ -1,0 +1,52 @@
+"""Has a model answer whole conversations."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import torch
+from pydantic import TypeAdapter
+
+from finreason.data.evidence.records import Evidenced
+from finreason.dialogue.prompting import Prompter
+from finreason.dialogue.replies import Reply
+from finreason.dialogue.settings import History
+from finreason.modeling.decoding import Script, decode
+from finreason.modeling.settings import Decoding
+
+_REPLIES = TypeAdapter(list[Reply])
+
+
+def converse(
+    model: torch.nn.Module,
+    prompter: Prompter,
+    conversations: Sequence[Evidenced],
+    history: History,
+    decoding: Decoding,
+    checkpoints: Path,
+) -> Iterator[list[Reply]]:
+    """Each conversation's replies, in order. They are saved as they come, and not decoded twice."""
+    checkpoints.mkdir(parents=True, exist_ok=True)
+    with (checkpoints / "replies.jsonl").open("a+b", buffering=0) as journal:
+        journal.seek(0)
+        *saved, unfinished = journal.read().split(b"\n")
+        journal.truncate(journal.tell() - len(unfinished))
+        yield from map(_REPLIES.validate_json, saved)
+        scripts = (script(prompter, conversation, history) for conversation in conversations[len(saved) :])
+        for replies in decode(model, scripts, prompter.chat.end_token, decoding):
+            journal.write(_REPLIES.dump_json(replies) + b"\n")
+            yield replies
+
+
+def script(prompter: Prompter, conversation: Evidenced, history: History) -> Script[list[Reply]]:
+    chat = prompter.chat
+    ids: list[int] = []
+    replies = []
+    for turn, message in enumerate(prompter.messages(conversation)):
+        prompt = chat.ask(ids, message.text)
+        generated = yield prompt
+        text = chat.decode(generated)
+        replies.append(
+            Reply(id=conversation.turn_id(turn), text=text, tokens=len(generated), evidence_lines_cut=message.lines_cut)
+        )
+        ids = prompt + chat.reply(text if history == "own" else conversation.gold[turn].program)
+    return replies

@@ -1,0 +1,60 @@
+"""DPO with Park et al.'s length term, which TRL does not have.
+
+    loss = -log sigmoid(beta * (h_chosen - h_rejected) + alpha * (len_chosen - len_rejected))
+
+h is a reply's summed log-ratio to the reference and lengths are in tokens. Plain DPO is alpha = 0.
+"""
+
+from typing import Any
+
+from datasets import Dataset
+from peft import PeftModel
+from trl import DPOConfig, DPOTrainer
+
+from finreason.data.evidence.records import Evidenced
+from finreason.dialogue.prompting import Prompter
+from finreason.dialogue.replies import Pair
+from finreason.dialogue.settings import Dpo
+from finreason.modeling.labelled_head import project_labelled_positions_only
+from finreason.modeling.resumable import Resumable
+
+Preference = dict[str, list[int]]
+
+
+class LengthRegularisedDpo(Resumable, DPOTrainer):
+    def __init__(self, *, length_alpha: float, **arguments: Any) -> None:
+        self.length_alpha = length_alpha
+        super().__init__(**arguments)
+
+    def _prepare_dataset(self, dataset: Any, *_: Any) -> Any:
+        """Already token ids, which TRL's own templating would not reproduce."""
+        return dataset
+
+    def _precompute_ref_logps(self, dataset: Any, name: str, batch_size: int) -> Any:
+        # TRL calls this from its constructor, just after installing the forward pass to be replaced.
+        policy: Any = self.model
+        project_labelled_positions_only(policy.get_base_model())
+        return super()._precompute_ref_logps(dataset, name, batch_size).map(self._shift_reference)
+
+    def _shift_reference(self, row: dict[str, Any]) -> dict[str, float]:
+        """The length term is constant for a pair, so it can ride on the reference's log-probability."""
+        longer_by = len(row["chosen_ids"]) - len(row["rejected_ids"])
+        return {"ref_chosen_logps": row["ref_chosen_logps"] - self.length_alpha / self.beta * longer_by}
+
+
+def preference(prompter: Prompter, conversation: Evidenced, pair: Pair) -> Preference:
+    prompt, gold = list(prompter.gold_turns(conversation))[pair.turn]
+    return {"prompt_ids": prompt, "chosen_ids": gold, "rejected_ids": prompter.chat.reply(pair.rejected)}
+
+
+def dpo_trainer(
+    policy: PeftModel, prompter: Prompter, preferences: list[Preference], loss: Dpo, arguments: dict[str, Any]
+) -> LengthRegularisedDpo:
+    """The reference is `policy` as it stands now."""
+    return LengthRegularisedDpo(
+        length_alpha=loss.length_alpha,
+        model=policy,
+        args=DPOConfig(beta=loss.beta, precompute_ref_log_probs=True, **arguments),
+        train_dataset=Dataset.from_list(preferences),
+        processing_class=prompter.chat.tokenizer,
+    )

@@ -1,0 +1,39 @@
+"""Turns a conversation into the token ids that a model reads."""
+
+from collections.abc import Iterator
+from itertools import accumulate
+from pathlib import Path
+from typing import NamedTuple
+
+from finreason.data.evidence.records import Evidenced
+from finreason.modeling.chat import Chat
+from finreason.modeling.loading import load_tokenizer
+from finreason.modeling.settings import Pretrained
+
+
+class Message(NamedTuple):
+    text: str
+    lines_cut: int
+
+
+class Prompter:
+    def __init__(self, model: Pretrained, instructions: Path, max_evidence_tokens: int) -> None:
+        self.chat = Chat(load_tokenizer(model), instructions.read_text(encoding="utf-8-sig").strip())
+        self._max_evidence_tokens = max_evidence_tokens
+
+    def messages(self, conversation: Evidenced) -> list[Message]:
+        """Each turn's new evidence and its question. Only evidence is ever shortened, from its end."""
+        messages = []
+        for lines, question in zip(conversation.evidence, conversation.questions, strict=True):
+            totals = accumulate(len(self.chat.encode(line)) + 1 for line in lines)
+            kept = sum(total <= self._max_evidence_tokens for total in totals)
+            messages.append(Message("\n".join([*lines[:kept], f"Q: {question}"]), len(lines) - kept))
+        return messages
+
+    def gold_turns(self, conversation: Evidenced) -> Iterator[tuple[list[int], list[int]]]:
+        """Each turn's prompt on gold history, and its gold reply."""
+        history: list[int] = []
+        for message, gold in zip(self.messages(conversation), conversation.gold, strict=True):
+            prompt, reply = self.chat.ask(history, message.text), self.chat.reply(gold.program)
+            yield prompt, reply
+            history = prompt + reply
