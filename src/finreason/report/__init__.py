@@ -1,0 +1,1 @@
+"""Statistics and tables. Reads files, never models."""
