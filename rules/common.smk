@@ -1,0 +1,36 @@
+"""Parameters, paths and the stamp machinery that every rule uses."""
+
+import os
+
+from snakemake.utils import available_cpu_count
+
+from finreason.errors import InputError
+from finreason.pipeline.graph import RUN_STEP, StampedGraph
+from finreason.pipeline.local_files import check_model_folders, local_datasets
+from finreason.pipeline.params import load_params
+from finreason.pipeline.versioning import record_in_dvc
+
+try:
+    PARAMS = load_params(Path("params.yaml"), config)
+    OVERRIDDEN = PARAMS != load_params(Path("params.yaml"), {})
+    LOCAL_DATA = local_datasets(PARAMS.data_dir, Path.cwd()) if PARAMS.data_dir else {}
+    check_model_folders(PARAMS)
+except InputError as error:
+    print(f"Error: {error}", file=sys.stderr, flush=True)
+    # Snakemake would answer any exception with a traceback.
+    os._exit(1)
+
+PROFILE = PARAMS.active
+HARDWARE = PROFILE.hardware
+ARTIFACTS = f"artifacts/{PARAMS.profile}"
+LOGS = f"logs/{PARAMS.profile}"
+GRAPH = StampedGraph(workflow, ARTIFACTS)
+step = GRAPH.step
+
+
+def threads_for(hardware):
+    return min(hardware.threads, available_cpu_count())
+
+
+def resources_for(hardware):
+    return {"mem_mb": hardware.mem_mb, "gpu": getattr(hardware, "gpus", 0), "model_jobs": 1}

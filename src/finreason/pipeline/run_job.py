@@ -1,0 +1,66 @@
+"""Runs one job, given as JSON, and stamps its outputs."""
+
+import importlib
+import inspect
+import os
+import platform
+import resource
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from pydantic import validate_call
+
+from finreason.errors import InputError
+from finreason.files import write_json
+from finreason.pipeline.hashes import hash_text
+from finreason.pipeline.stamps import Job, Run, Stamp, flatten
+
+
+def run_job(job: Job) -> None:
+    started, commit = time.monotonic(), _commit()
+    # Taken first, so that an edit made while the job runs leaves it stale.
+    recipe = job.recipe()
+    job.stamp.unlink(missing_ok=True)
+    # Named by the recipe, so that a job never resumes from other parameters, data or code.
+    checkpoints = job.checkpoints / hash_text(recipe.model_dump_json())[:16]
+    resumed = checkpoints.exists()
+    step = importlib.import_module(job.module).run
+    extra = {"checkpoints": checkpoints} if "checkpoints" in inspect.signature(step).parameters else {}
+    validate_call(step)(**job.inputs, **job.outputs, **job.parameters, **extra)
+    run = Run(
+        read=[path for _, path in flatten(job.inputs)],
+        commit=commit,
+        hardware=_hardware(),
+        seconds=round(time.monotonic() - started, 1),
+        peak_memory_mb=resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10),
+        resumed=resumed,
+    )
+    write_json(job.stamp, Stamp(recipe=recipe, outputs=job.output_hashes(), run=run))
+    shutil.rmtree(job.checkpoints, ignore_errors=True)
+
+
+def _commit() -> str:
+    def git(*arguments: str) -> str:
+        return subprocess.run(["git", *arguments], capture_output=True, text=True).stdout.strip()
+
+    commit = git("rev-parse", "--verify", "--quiet", "HEAD") or "unknown"
+    return f"{commit}-dirty" if git("status", "--porcelain", "src", "rules", "workflow") else commit
+
+
+def _hardware() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
+    name = next((line.partition(": ")[2] for line in lines if line.startswith("model name")), platform.machine())
+    torch = sys.modules.get("torch")
+    gpu = f", {torch.cuda.get_device_name()}" if torch and torch.cuda.is_initialized() else ""
+    return f"{name}, {os.cpu_count()} cores{gpu}"
+
+
+if __name__ == "__main__":
+    try:
+        run_job(Job.model_validate_json(sys.argv[1]))
+    except InputError as error:
+        sys.exit(f"Error: {error}")

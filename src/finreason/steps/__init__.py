@@ -1,0 +1,1 @@
+"""One module a rule: read, call, write. `run` takes the named inputs, outputs and parameters."""

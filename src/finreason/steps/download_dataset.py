@@ -1,0 +1,10 @@
+from pathlib import Path
+
+from finreason.data.download import download
+from finreason.data.records import Dataset
+
+
+def run(*, raw: list[Path], dataset: Dataset, host: str) -> None:
+    contents = download(dataset, host)
+    for path in raw:
+        path.write_bytes(contents[path.stem])

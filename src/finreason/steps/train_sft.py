@@ -1,0 +1,32 @@
+from pathlib import Path
+
+from finreason.data.evidence.records import Evidenced
+from finreason.dialogue.prompting import Prompter
+from finreason.dialogue.sft import sft_trainer
+from finreason.files import read_lines
+from finreason.modeling.loading import load_with_new_adapter
+from finreason.modeling.settings import Lora, Numerics, Pretrained, Schedule
+from finreason.modeling.training import train_and_save, trainer_arguments
+
+
+def run(
+    *,
+    train: Path,
+    instructions: Path,
+    adapter: Path,
+    curve: Path,
+    model: Pretrained,
+    numerics: Numerics,
+    max_evidence_tokens: int,
+    lora: Lora,
+    schedule: Schedule,
+    seed: int,
+    checkpoints: Path,
+) -> None:
+    conversations = read_lines(train, Evidenced)
+    prompter = Prompter(model, instructions, max_evidence_tokens)
+    cuts = sum(message.lines_cut for c in conversations for message in prompter.messages(c))
+    print(f"{len(conversations)} conversations; {cuts} lines of evidence cut to fit max_evidence_tokens")
+    policy = load_with_new_adapter(model, numerics, lora, seed)
+    arguments = trainer_arguments(schedule, numerics, seed, checkpoints)
+    train_and_save(sft_trainer(policy, prompter, conversations, arguments), adapter, curve)
