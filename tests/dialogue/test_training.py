@@ -185,9 +185,11 @@ def test_a_resumed_run_equals_an_unbroken_one(make_trainer, method, crash_at, tm
 
 @pytest.mark.filterwarnings("error:.*autograd kernel was not registered")
 @pytest.mark.parametrize("method", ["sft", "dpo"])
-def test_nf4_weights_train_and_load(make_trainer, tiny_model, method, tmp_path):
-    nf4 = Numerics(device="cpu", dtype="float32", quantisation="nf4")
-    finish(make_trainer(method, tmp_path, numerics=nf4), tmp_path)
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_nf4_weights_train_a_float32_adapter_and_load(make_trainer, tiny_model, method, dtype, tmp_path):
+    nf4 = Numerics(device="cpu", dtype=dtype, quantisation="nf4")
+    weights, _ = finish(make_trainer(method, tmp_path, numerics=nf4), tmp_path)
+    assert {weight.dtype for weight in weights.values()} == {torch.float32}
     trained, base = (load_to_decode(tiny_model, nf4, adapter) for adapter in (tmp_path / "adapter", None))
     assert any(weight.dtype == torch.uint8 for weight in trained.parameters())
     assert abs(log_probability(trained, [4, 5], [6, 7]) - log_probability(base, [4, 5], [6, 7])) > 1e-3

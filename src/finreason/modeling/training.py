@@ -39,7 +39,11 @@ def trainer_arguments(schedule: Schedule, numerics: Numerics, seed: int, checkpo
 
 def train_and_save(trainer: Resumable, adapter: Path, curve: Path) -> None:
     """Keep the last weights, never the best: picking would hide a decline with longer training."""
-    trainer.train_or_resume()
     policy: Any = trainer.model
+    # TRL casts a quantised model's adapter to bfloat16, where the papers' small steps would round to nothing.
+    for weight in policy.parameters():
+        if weight.requires_grad:
+            weight.data = weight.data.float()
+    trainer.train_or_resume()
     policy.save_pretrained(adapter, selected_adapters=["default"], save_embedding_layers=False)
     write_lines(curve, (point for point in trainer.state.log_history if "loss" in point))
