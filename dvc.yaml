@@ -5,7 +5,7 @@ stages:
     cmd: PATH="$PATH:.venv/bin" snakemake
     always_changed: true
     outs:
-      - artifacts/${profile}:
+      - artifacts:
           persist: true
       - results/table2.csv:
           cache: false

@@ -1,4 +1,4 @@
-"""Parameters, paths and the stamp machinery that every rule uses."""
+# Parameters, paths and the stamp machinery that every rule uses.
 
 import os
 
@@ -12,7 +12,6 @@ from finreason.pipeline.versioning import record_in_dvc
 
 try:
     PARAMS = load_params(Path("params.yaml"), config)
-    OVERRIDDEN = PARAMS != load_params(Path("params.yaml"), {})
     LOCAL_DATA = local_datasets(PARAMS.data_dir, Path.cwd()) if PARAMS.data_dir else {}
     check_model_folders(PARAMS)
 except InputError as error:

@@ -1,4 +1,4 @@
-"""Raw files, then splits by report page, then the evidence for each turn."""
+# Raw files, then splits by report page, then the evidence for each turn.
 
 from finreason.data.layout import RAW_SPLITS, REPORTING_SPLIT
 

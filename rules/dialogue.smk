@@ -1,4 +1,4 @@
-"""Yadav et al., Experiment 2: SFT, then DPO on the model's own failures."""
+# Yadav et al., Experiment 2: SFT, then DPO on the model's own failures.
 
 from finreason.dialogue.settings import PROMPTS
 
@@ -34,7 +34,11 @@ def instructions(wildcards):
 
 
 def adapter_if_trained(wildcards):
-    return {} if wildcards.method == "zero_shot" else {"adapter": f"{DIALOGUE}/{wildcards.model}/{wildcards.method}/adapter"}
+    return (
+        {}
+        if wildcards.method == "zero_shot"
+        else {"adapter": f"{DIALOGUE}/{wildcards.model}/{wildcards.method}/adapter"}
+    )
 
 
 def from_start(name):

@@ -1,4 +1,4 @@
-"""Tables for the active profile, and their published copy."""
+# Tables for the active profile, and their published copy.
 
 from finreason.report.quoted import PAPER_FIGURES
 

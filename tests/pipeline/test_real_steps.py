@@ -19,7 +19,7 @@ def test_after_kill_9_training_resumes_and_finished_work_is_kept(tiny_model, tmp
     project.set("profiles.demo.dialogue.sft.steps", 200)
 
     run = subprocess.Popen(["snakemake", ADAPTER], cwd=project.root, env=project.environment, start_new_session=True)
-    while not any(project.root.glob("artifacts/.checkpoints/**/step-*")):
+    while not any(project.root.glob("checkpoints/**/step-*")):
         assert run.poll() is None
         time.sleep(0.02)
     os.killpg(run.pid, signal.SIGKILL)
@@ -30,5 +30,5 @@ def test_after_kill_9_training_resumes_and_finished_work_is_kept(tiny_model, tmp
     assert "Resuming from step-" in project.shell(f"snakemake {ADAPTER}")
     assert evidence.stat().st_mtime_ns == written
     assert json.loads(project.read(f"{ADAPTER}/../curve.jsonl").splitlines()[-1])["step"] == 200
-    assert not any(project.root.glob("artifacts/.checkpoints/**/step-*"))
+    assert not any(project.root.glob("checkpoints/**/step-*"))
     assert "Nothing to be done" in project.shell(f"snakemake {ADAPTER}")

@@ -160,10 +160,9 @@ def test_a_forced_job_carries_downstream(project):
 def test_another_profile_and_back_reruns_only_the_tables(project):
     project.set("profiles.cpu.sample", {"seed": 1, "train_pages": 20, "reporting_pages": 1})
     project.commit()
-    before, lock = project.read(), project.read("dvc.lock")
+    before = project.read()
     assert project.jobs(f"{SNAKEMAKE} --config profile=cpu") == EVERYTHING
     assert project.read() != before
-    assert project.read("dvc.lock") == lock
     assert project.jobs("dvc exp run") == TABLE
     assert project.read() == before
     assert project.jobs("dvc exp run -S profile=cpu") == TABLE
@@ -172,12 +171,21 @@ def test_another_profile_and_back_reruns_only_the_tables(project):
     assert project.read() == before
 
 
+def test_an_override_is_not_recorded_against_the_parameters_file(project):
+    before = project.read()
+    assert project.jobs(f"{SNAKEMAKE} --config 'dpo={{length_alpha: 0.5}}'") == LDPO_ONLY
+    assert "params" not in project.read("dvc.lock")
+    assert project.jobs("dvc exp run") == LDPO_ONLY
+    assert project.read() == before
+
+
 def test_work_finished_for_a_single_target_or_before_a_failure_survives_an_experiment(project):
     project.set("dpo.length_alpha", 0.5)
     assert project.jobs(f"snakemake {MODEL}/ldpo/adapter") == Counter(train_dpo=1)
     project.edit("src/finreason/steps/tabulate.py", "VERSION = 1", "raise SystemExit('broken')")
-    project.shell(SNAKEMAKE, succeeds=False)
+    project.shell("dvc exp run", succeeds=False)
     assert project.jobs("git checkout -q src && dvc exp run") == TABLE
+    assert not any(path.is_file() for path in (project.root / "checkpoints").rglob("*"))
 
 
 def test_a_misspelt_key_stops_the_run_without_a_traceback(project):

@@ -1,6 +1,7 @@
 """Makes Snakemake run exactly the jobs whose stamps do not hold, and those that follow them."""
 
 import shlex
+import shutil
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -21,6 +22,8 @@ RUN_STEP = (
     f'PYTHONPATH={shlex.quote(str(SOURCE_ROOT))}"${{{{PYTHONPATH:+:$PYTHONPATH}}}}" TQDM_MININTERVAL=10 '
     f"{shlex.quote(sys.executable)} -m finreason.pipeline.run_job {{params.job:q}} 2>&1 | tee {{log:q}}"
 )
+# Outside the artifacts, which DVC resets.
+CHECKPOINTS = Path("checkpoints")
 
 
 class StampedGraph:
@@ -48,11 +51,16 @@ class StampedGraph:
                 parameters=to_jsonable_python(values),
                 watched={k: v.folder for k, v in values.items() if isinstance(v, Pretrained) and v.folder},
                 stamp=self.stamps / f"{key}.stamp",
-                # Outside the profile's folder, which DVC versions and resets.
-                checkpoints=self._artifacts.parent / ".checkpoints" / self._artifacts.name / key,
+                checkpoints=CHECKPOINTS / self._artifacts.name / key,
             ).model_dump_json()
 
         return describe
+
+    def clear_checkpoints(self) -> None:
+        """Of this run's jobs. Call once they have all finished and DVC knows of them."""
+        for job in self._workflow.dag.jobs:
+            if job.output:
+                shutil.rmtree(Job.model_validate_json(job.params.job).checkpoints, ignore_errors=True)
 
     def _plan_by_stamps(self) -> None:
         if not self._workflow.is_main_process:

@@ -15,22 +15,39 @@ from pydantic import validate_call
 
 from finreason.errors import InputError
 from finreason.files import write_json
-from finreason.pipeline.hashes import hash_text
-from finreason.pipeline.stamps import Job, Run, Stamp, flatten
+from finreason.pipeline.hashes import hash_path, hash_text
+from finreason.pipeline.stamps import Job, Run, Stamp, flatten, read_stamp
 
 
 def run_job(job: Job) -> None:
-    started, commit = time.monotonic(), _commit()
     # Taken first, so that an edit made while the job runs leaves it stale.
     recipe = job.recipe()
     job.stamp.unlink(missing_ok=True)
     # Named by the recipe, so that a job never resumes from other parameters, data or code.
-    checkpoints = job.checkpoints / hash_text(recipe.model_dump_json())[:16]
-    resumed = checkpoints.exists()
+    folder = job.checkpoints / hash_text(recipe.model_dump_json())[:16]
+    # `dvc exp run` deletes what a killed or failed run had finished, so a spare copy waits here.
+    spares = {path: folder / f"spare-{name}" for name, path in flatten(job.outputs)}
+    stamp = read_stamp(folder / "spare.stamp")
+    if stamp and list(stamp.outputs.values()) == [hash_path(spare) for spare in spares.values()]:
+        print("Restoring what an interrupted run had finished")
+        for path, spare in spares.items():
+            _copy(spare, path)
+    else:
+        run = _call_step(job, folder / "progress")
+        stamp = Stamp(recipe=recipe, outputs=job.output_hashes(), run=run)
+        shutil.rmtree(job.checkpoints, ignore_errors=True)
+        write_json(folder / "spare.stamp", stamp)
+        for path, spare in spares.items():
+            _copy(path, spare)
+    write_json(job.stamp, stamp)
+
+
+def _call_step(job: Job, checkpoints: Path) -> Run:
+    started, commit, resumed = time.monotonic(), _commit(), checkpoints.exists()
     step = importlib.import_module(job.module).run
     extra = {"checkpoints": checkpoints} if "checkpoints" in inspect.signature(step).parameters else {}
     validate_call(step)(**job.inputs, **job.outputs, **job.parameters, **extra)
-    run = Run(
+    return Run(
         read=[path for _, path in flatten(job.inputs)],
         commit=commit,
         hardware=_hardware(),
@@ -38,8 +55,10 @@ def run_job(job: Job) -> None:
         peak_memory_mb=resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10),
         resumed=resumed,
     )
-    write_json(job.stamp, Stamp(recipe=recipe, outputs=job.output_hashes(), run=run))
-    shutil.rmtree(job.checkpoints, ignore_errors=True)
+
+
+def _copy(source: Path, target: Path) -> None:
+    (shutil.copytree if source.is_dir() else shutil.copyfile)(source, target)
 
 
 def _commit() -> str:

@@ -1,4 +1,8 @@
-"""Tells DVC of outputs that were made outside it, which `dvc exp run` would otherwise discard."""
+"""Tells DVC of outputs that were made outside it, which `dvc exp run` would otherwise discard.
+
+This is safe under `--config` and for a single target, as `dvc.lock` names no parameters. Only the
+stamps among the artifacts do, and they are recorded with them.
+"""
 
 import os
 from pathlib import Path
@@ -6,14 +10,10 @@ from pathlib import Path
 from snakemake.logging import logger
 
 
-def record_in_dvc(overridden: bool) -> None:
+def record_in_dvc() -> bool:
+    """False if the outputs are still at risk."""
     if "DVC_STAGE" in os.environ or not Path(".dvc").is_dir():
-        return
-    if overridden:
-        logger.warning(
-            "Not recorded in dvc.lock, as --config differs from params.yaml. Edit that file to version a run."
-        )
-        return
+        return True
     # Slow to import, and most calls of the workflow do not get this far.
     from dvc.exceptions import DvcException
     from dvc.repo import Repo
@@ -23,3 +23,5 @@ def record_in_dvc(overridden: bool) -> None:
             repo.commit(force=True, allow_missing=True)
     except DvcException as error:
         logger.warning(f"The outputs are intact, but DVC could not record them: {error}")
+        return False
+    return True
