@@ -6,8 +6,8 @@ from conftest import FLOAT32
 from transformers import AutoModelForCausalLM
 
 from finreason.modeling.decoding import decode
-from finreason.modeling.loading import load_to_decode
-from finreason.modeling.settings import Decoding
+from finreason.modeling.loading import load_to_decode, load_with_new_adapter
+from finreason.modeling.settings import Decoding, Lora, Numerics
 
 MAX_NEW_TOKENS = 9
 
@@ -51,6 +51,16 @@ def test_batched_decoding_equals_stock_generate(tiny_model, batch_size, rewrites
     scripts = (chat(seed, rewrites_history) for seed in range(8))
     settings = Decoding(max_new_tokens=MAX_NEW_TOKENS, batch_size=batch_size)
     assert list(decode(model, scripts, end_token, settings)) == expected
+
+
+def test_an_unmerged_adapter_on_nf4_weights_decodes_as_stock_generate(tiny_model, tmp_path):
+    nf4 = Numerics(device="cpu", dtype="float32", quantisation="nf4")
+    load_with_new_adapter(tiny_model, nf4, Lora(rank=2, alpha=2, dropout=0), 0).save_pretrained(tmp_path)
+    model = load_to_decode(tiny_model, nf4, tmp_path)
+    expected = [with_stock_generate(model, chat(seed), 1) for seed in range(2)]
+    assert (
+        list(decode(model, map(chat, range(2)), 1, Decoding(max_new_tokens=MAX_NEW_TOKENS, batch_size=2))) == expected
+    )
 
 
 def test_decoding_stops_when_the_reader_does(tiny_model):

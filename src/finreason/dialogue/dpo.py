@@ -17,6 +17,7 @@ from finreason.dialogue.replies import Pair
 from finreason.dialogue.settings import Dpo
 from finreason.modeling.labelled_head import project_labelled_positions_only
 from finreason.modeling.resumable import Resumable
+from finreason.modeling.shared_prefix import share_prefix
 
 Preference = dict[str, list[int]]
 
@@ -34,6 +35,7 @@ class LengthRegularisedDpo(Resumable, DPOTrainer):
         # TRL calls this from its constructor, just after installing the forward pass to be replaced.
         policy: Any = self.model
         project_labelled_positions_only(policy.get_base_model())
+        share_prefix(policy.get_base_model().base_model)
         return super()._precompute_ref_logps(dataset, name, batch_size).map(self._shift_reference)
 
     def _shift_reference(self, row: dict[str, Any]) -> dict[str, float]:

@@ -1,0 +1,91 @@
+"""Runs the new tokens of many chats as one unpadded sequence, each against its own key-value cache."""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad, scaled_dot_product_attention
+from transformers import AttentionInterface
+
+# oneDNN compiles a kernel for each length that it meets, so lengths are rounded up.
+LENGTH_STEP = 16
+CACHE_GROWTH = 128
+
+
+class Chunk(NamedTuple):
+    slot: int
+    start: int  # how many tokens of the slot's cache come first
+    ids: list[int]
+
+
+class PackedModel:
+    """Takes over the model's attention, which then serves no other caller."""
+
+    def __init__(self, model: Any, slots: int) -> None:
+        AttentionInterface.register("packed", _packed_attention)
+        model.set_attn_implementation("packed")
+        self._model = model
+        self._slots = slots
+        self._caches: dict[int, Tensor] = {}  # by layer: [slot, key or value, head, position, feature]
+
+    def copy_cache(self, source: int, target: int) -> None:
+        for cache in self._caches.values():
+            cache[target] = cache[source]
+
+    @torch.no_grad()
+    def next_tokens(self, chunks: list[Chunk]) -> list[int]:
+        """The likeliest token after each chunk."""
+        device = self._model.device
+        tokens = [(token, c.start + i, c.slot) for c in chunks for i, token in enumerate(c.ids)]
+        ids, self._positions, self._owners = torch.tensor(tokens, device=device).T
+        self._chunks = chunks
+        self._masks = [_causal_mask(chunk, device) for chunk in chunks]
+        filler = (0, -len(ids) % LENGTH_STEP)
+        output = self._model(
+            input_ids=pad(ids, filler)[None],
+            position_ids=pad(self._positions, filler)[None],
+            use_cache=False,
+            logits_to_keep=torch.tensor([len(chunk.ids) for chunk in chunks], device=device).cumsum(0) - 1,
+            packed_model=self,
+        )
+        likeliest: list[int] = output.logits[0].argmax(-1).tolist()
+        return likeliest
+
+    def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
+        """From [1, head, token, feature] to [1, token, head, feature]."""
+        cache = self._store(layer, torch.cat([key, value]))
+        queries = query[:, :, : len(self._positions)].split([len(chunk.ids) for chunk in self._chunks], dim=2)
+        outputs = []
+        for chunk, asking, mask in zip(self._chunks, queries, self._masks, strict=True):
+            keys, values = cache[chunk.slot, :, None, :, : chunk.start + len(chunk.ids)]
+            outputs.append(scaled_dot_product_attention(asking, keys, values, mask, scale=scale, enable_gqa=True))
+        return pad(torch.cat(outputs, dim=2), (0, 0, 0, query.shape[2] - len(self._positions))).transpose(1, 2)
+
+    def _store(self, layer: int, states: Tensor) -> Tensor:
+        _, heads, _, features = states.shape
+        cache = self._caches.get(layer, states.new_zeros(self._slots, 2, heads, 0, features))
+        shortfall = max(chunk.start + len(chunk.ids) for chunk in self._chunks) - cache.shape[3]
+        if shortfall > 0:
+            cache = self._caches[layer] = pad(cache, (0, 0, 0, shortfall + CACHE_GROWTH))
+        cache[self._owners, :, :, self._positions] = states.permute(2, 0, 1, 3)[: len(self._positions)]
+        return cache
+
+
+def _causal_mask(chunk: Chunk, device: torch.device) -> Tensor | None:
+    length = len(chunk.ids)
+    if length == 1:
+        return None
+    return torch.ones(length, chunk.start + length, dtype=torch.bool, device=device).tril(chunk.start)
+
+
+def _packed_attention(
+    module: Any,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    *_: Any,
+    packed_model: PackedModel,
+    scaling: float,
+    **__: Any,
+) -> tuple[Tensor, None]:
+    return packed_model.attend(module.layer_idx, query, key, value, scaling), None
