@@ -58,10 +58,10 @@ profiles:
       turns: {headline: null, other: 300}
     hardware:
       evidence: {threads: 4, mem_mb: 4000}
-      sft: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 4, mem_mb: 6000}
-      mine: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 4, mem_mb: 6000}
-      dpo: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 4, mem_mb: 6000}
-      answer: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 4, mem_mb: 6000}
+      sft: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 4, mem_mb: 8000}
+      mine: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 4, mem_mb: 8000}
+      dpo: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 4, mem_mb: 8000}
+      answer: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 4, mem_mb: 8000}
 
   # The paper's models and values.
   gpu:
