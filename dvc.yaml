@@ -5,20 +5,18 @@ stages:
     cmd: PATH="$PATH:.venv/bin" snakemake
     always_changed: true
     outs:
-      - artifacts:
-          persist: true
-      - results/table2.csv:
-          cache: false
-          persist: true
-      - results/data.csv:
-          cache: false
-          persist: true
-      - results/dialogue:
-          cache: false
-          persist: true
+      - artifacts: {persist: true}
+      - results/table1.csv: {cache: false, persist: true}
+      - results/table2.csv: {cache: false, persist: true}
+      - results/data.csv: {cache: false, persist: true}
+      - results/bandit.csv: {cache: false, persist: true}
+      - results/bandit-seeds.csv: {cache: false, persist: true}
+      - results/figure2.png: {cache: false, persist: true}
+      - results/figure3.png: {cache: false, persist: true}
+      - results/dialogue: {cache: false, persist: true}
+      - results/ranking: {cache: false, persist: true}
     metrics:
-      - results/metrics.json:
-          cache: false
-          persist: true
+      - results/metrics/table1.json: {cache: false, persist: true}
+      - results/metrics/table2.json: {cache: false, persist: true}
 params:
   - params.yaml

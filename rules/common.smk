@@ -1,6 +1,7 @@
 # Parameters, paths and the stamp machinery that every rule uses.
 
 import os
+import re
 
 from snakemake.utils import available_cpu_count
 
@@ -10,14 +11,19 @@ from finreason.pipeline.local_files import check_model_folders, local_datasets
 from finreason.pipeline.params import load_params
 from finreason.pipeline.versioning import record_in_dvc
 
+
+def refuse(cause):
+    print(f"Error: {cause}", file=sys.stderr, flush=True)
+    # Snakemake would answer any exception with a traceback.
+    os._exit(1)
+
+
 try:
     PARAMS = load_params(Path("params.yaml"), config)
     LOCAL_DATA = local_datasets(PARAMS.data_dir, Path.cwd()) if PARAMS.data_dir else {}
     check_model_folders(PARAMS)
 except InputError as error:
-    print(f"Error: {error}", file=sys.stderr, flush=True)
-    # Snakemake would answer any exception with a traceback.
-    os._exit(1)
+    refuse(error)
 
 PROFILE = PARAMS.active
 HARDWARE = PROFILE.hardware
@@ -27,9 +33,15 @@ GRAPH = StampedGraph(workflow, ARTIFACTS)
 step = GRAPH.step
 
 
+wildcard_constraints:
+    model="[^/]+",
+    split="train|validation|dev|test",
+
+
 def threads_for(hardware):
     return min(hardware.threads, available_cpu_count())
 
 
 def resources_for(hardware):
-    return {"mem_mb": hardware.mem_mb, "gpu": getattr(hardware, "gpus", 0), "model_jobs": 1}
+    gpus = getattr(hardware, "gpus", 0)
+    return {"mem_mb": hardware.mem_mb, "gpu": gpus, "model_slots": 2 if gpus or hardware.threads > 1 else 1}

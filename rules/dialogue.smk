@@ -18,9 +18,7 @@ HEADLINE_METHODS = ["sft", "dpo", "idpo", "ldpo"]
 
 
 wildcard_constraints:
-    model="[^/]+",
     method="|".join(METHODS),
-    split="validation|dev",
     history="own|gold",
 
 

@@ -1,6 +1,7 @@
 """A throwaway checkout with the real rules and machinery, whose slow steps are replaced by instant ones."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -45,11 +46,25 @@ OUTPUTS = {
     "train_dpo": ["adapter", "curve"],
     "answer_conversations": ["replies"],
     "score_replies": ["predictions", "verdicts"],
-    "tabulate": ["table2", "data_table", "metrics", "per_item"],
+    "select_facts": ["evidenced"],
+    "build_pools": ["pools"],
+    "train_ranker": ["adapter", "training"],
+    "rank_pools": ["scores"],
+    "score_baseline": ["scores"],
+    "judge_picks": ["picks"],
+    "play_bandit": ["runs", "curve"],
+    "tabulate_data": ["table"],
+    "tabulate_dialogue": ["part"],
+    "tabulate_ranking": ["part"],
+    "tabulate_bandit": ["table", "per_seed", "figure"],
+    "draw_ranking": ["figure"],
+    "join_table": ["table", "metrics"],
 }
 IMPORTS = {"train_dpo": "import finreason.dpo_helper"}
 
-TABLE = Counter(tabulate=1)
+JOIN = Counter(join_table=1)
+TABLE = Counter(tabulate_dialogue=1) + JOIN
+DATA_TABLE = Counter(tabulate_data=1)
 
 
 def rows(count):
@@ -59,7 +74,8 @@ def rows(count):
 FROM_DPO = Counter(train_dpo=4, mine_failures=1) + rows(8)
 FROM_SFT = Counter(train_sft=1, mine_failures=2, train_dpo=4) + rows(10)
 FROM_EVIDENCE = Counter(select_evidence=1, train_sft=1, mine_failures=2, train_dpo=4) + rows(12)
-EVERYTHING = Counter(generate_sample=2, prepare_dataset=2) + FROM_EVIDENCE
+FROM_RAW = Counter(prepare_dataset=1) + DATA_TABLE + FROM_EVIDENCE
+EVERYTHING = Counter(generate_sample=1) + FROM_RAW
 NOTHING = Counter()
 
 
@@ -79,7 +95,7 @@ class Project:
             self.environment |= {f"GIT_{role}_NAME": "test", f"GIT_{role}_EMAIL": "test@example.com"}
 
     @classmethod
-    def create(cls, root, instant=True):
+    def create(cls, root, instant=True, finqa=True):
         for folder in ("src/finreason", "rules", "workflow"):
             shutil.copytree(ROOT / folder, root / folder)
         (root / ".dvc").mkdir()
@@ -91,9 +107,18 @@ class Project:
         for step, outputs in OUTPUTS.items() if instant else ():
             source = INSTANT_STEP.format(outputs=outputs, imports=IMPORTS.get(step, ""))
             (root / f"src/finreason/steps/{step}.py").write_text(source)
+        if not finqa:
+            project.leave_out_finqa()
         project.shell("git init -q -b main")
         project.commit()
         return project
+
+    def leave_out_finqa(self):
+        """A quarter of the jobs show the same behaviour."""
+        self.edit("rules/data.smk", "list(LOCAL_DATA or RAW_SPLITS)", '["convfinqa"]')
+        lines = self.read("dvc.yaml").splitlines(keepends=True)
+        kept = [line for line in lines if not re.search("table1|bandit|figure|ranking", line)]
+        (self.root / "dvc.yaml").write_text("".join(kept))
 
     def install_library(self, version):
         (self.libraries / "toylib.dist-info").mkdir(parents=True, exist_ok=True)

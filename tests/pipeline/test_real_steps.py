@@ -13,7 +13,7 @@ ADAPTER = "artifacts/demo/dialogue/tiny/sft/adapter"
 
 def test_after_kill_9_training_resumes_and_finished_work_is_kept(tiny_model, tmp_path):
     project = Project.create(tmp_path / "checkout", instant=False)
-    project.edit("src/finreason/modeling/resumable.py", "CHECKPOINT_SECONDS = 60", "CHECKPOINT_SECONDS = 0")
+    project.edit("src/finreason/modeling/checkpoints.py", "CHECKPOINT_SECONDS = 60", "CHECKPOINT_SECONDS = 0")
     project.set("profiles.demo.evidence", {"kind": "full_report"})
     project.set("profiles.demo.dialogue.models", {"tiny": tiny_model.model_dump() | {"stands_in_for": None}})
     project.set("profiles.demo.dialogue.sft.steps", 200)
@@ -32,3 +32,18 @@ def test_after_kill_9_training_resumes_and_finished_work_is_kept(tiny_model, tmp
     assert json.loads(project.read(f"{ADAPTER}/../curve.jsonl").splitlines()[-1])["step"] == 200
     assert not any(project.root.glob("checkpoints/**/step-*"))
     assert "Nothing to be done" in project.shell(f"snakemake {ADAPTER}")
+
+
+def test_publishing_one_study_runs_no_other_and_keeps_their_rows(sample_dir, tmp_path):
+    project = Project.create(tmp_path / "checkout", instant=False)
+    published = project.root / "results/published/demo"
+    (published / "dialogue").mkdir(parents=True)
+    (published / "dialogue/rows.csv").write_text("study,method,accuracy\ndialogue,sft,0.5000\n")
+    project.shell(f"snakemake publish_bandit --config data_dir={sample_dir}")
+
+    assert not (project.root / "artifacts/demo/dialogue").exists()
+    assert "dialogue,,sft,,,0.5000," in (published / "table2.csv").read_text()
+    assert (published / "figure3.png").read_bytes().startswith(b"\x89PNG")
+    record = (published / "bandit-run.json").read_text()
+    assert json.loads(record)["jobs"][1]["output"] == "artifacts/demo/bandit/runs.csv"
+    assert str(sample_dir) not in record

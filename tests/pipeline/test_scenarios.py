@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 from filelock import FileLock
-from project import EVERYTHING, FROM_DPO, FROM_EVIDENCE, FROM_SFT, NOTHING, TABLE, Project, rows
+from project import DATA_TABLE, EVERYTHING, FROM_DPO, FROM_RAW, FROM_SFT, JOIN, NOTHING, TABLE, Project, rows
 
 SNAKEMAKE = "snakemake results/table2.csv --cores 4"
 LDPO_ONLY = Counter(train_dpo=1) + rows(2)
@@ -15,7 +15,7 @@ MODEL = "artifacts/demo/dialogue/smollm2-135m"
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
-    project = Project.create(tmp_path_factory.mktemp("built") / "checkout")
+    project = Project.create(tmp_path_factory.mktemp("built") / "checkout", finqa=False)
     assert project.jobs(SNAKEMAKE) == EVERYTHING
     project.commit()
     return project
@@ -30,7 +30,7 @@ def project(built, tmp_path):
 def use_local_data(project, sample_dir):
     shutil.copytree(sample_dir / "convfinqa", project.root.parent / "data/convfinqa")
     project.set("data_dir", "../data")
-    assert project.jobs(SNAKEMAKE) == Counter(prepare_dataset=1) + FROM_EVIDENCE
+    assert project.jobs(SNAKEMAKE) == FROM_RAW
     project.commit()
 
 
@@ -47,9 +47,9 @@ def test_a_clone_with_results_but_no_artifacts_runs_everything_once(project, fir
 
 
 def test_an_experiment_runs_what_its_parameter_reaches_and_shows_its_metrics(project):
-    before = project.read("results/metrics.json")[12:24]
+    before = project.read("results/metrics/table2.json")[12:24]
     assert project.jobs("dvc exp run -n trial -S dpo.beta=0.25") == FROM_DPO
-    after = project.read("results/metrics.json")[12:24]
+    after = project.read("results/metrics/table2.json")[12:24]
     assert before != after
     assert all(part in project.shell("dvc exp show --csv") for part in ("trial", "0.25", before, after))
     assert all(part in project.shell("dvc metrics diff") for part in (before, after))
@@ -65,7 +65,7 @@ def test_an_experiment_in_a_copy_can_be_applied_without_a_job(project, command):
 
 
 def test_a_queued_experiment_runs_its_own_code(project):
-    step = "src/finreason/steps/tabulate.py"
+    step = "src/finreason/steps/tabulate_dialogue.py"
     project.edit(step, "VERSION = 1", "VERSION = 2")
     project.shell("dvc exp run --queue -n trial")
     project.edit(step, "VERSION = 2", "raise SystemExit('the checkout was used')")
@@ -134,7 +134,7 @@ def test_raw_data_replaced_under_an_old_date_is_noticed(project, sample_dir):
     raw = project.root.parent / "data/convfinqa/train.json"
     raw.write_text(raw.read_text().replace("2010", "2011"))
     os.utime(raw, (0, 0))
-    assert project.jobs(SNAKEMAKE) == Counter(prepare_dataset=1) + FROM_EVIDENCE
+    assert project.jobs(SNAKEMAKE) == FROM_RAW
     raw.unlink()
     assert "convfinqa/train.json is missing" in project.shell(SNAKEMAKE, succeeds=False)
 
@@ -147,7 +147,7 @@ def test_a_relative_data_dir_means_the_same_in_an_experiments_copy(project, samp
 def test_an_edited_table_and_a_corrupted_checkpoint_are_rebuilt(project):
     before = project.read()
     project.edit("results/table2.csv", "digest", "better")
-    assert project.jobs(SNAKEMAKE) == TABLE
+    assert project.jobs(SNAKEMAKE) == JOIN
     project.edit(f"{MODEL}/ldpo/adapter/content", "digest", "rotten")
     assert project.jobs("dvc repro") == LDPO_ONLY
     assert project.read() == before
@@ -163,11 +163,11 @@ def test_another_profile_and_back_reruns_only_the_tables(project):
     before = project.read()
     assert project.jobs(f"{SNAKEMAKE} --config profile=cpu") == EVERYTHING
     assert project.read() != before
-    assert project.jobs("dvc exp run") == TABLE
+    assert project.jobs("dvc exp run") == TABLE + DATA_TABLE
     assert project.read() == before
-    assert project.jobs("dvc exp run -S profile=cpu") == TABLE
+    assert project.jobs("dvc exp run -S profile=cpu") == TABLE + DATA_TABLE
     project.set("profile", "demo")
-    assert project.jobs(SNAKEMAKE) == TABLE
+    assert project.jobs(SNAKEMAKE) == TABLE + DATA_TABLE
     assert project.read() == before
 
 
@@ -182,7 +182,7 @@ def test_an_override_is_not_recorded_against_the_parameters_file(project):
 def test_work_finished_for_a_single_target_or_before_a_failure_survives_an_experiment(project):
     project.set("dpo.length_alpha", 0.5)
     assert project.jobs(f"snakemake {MODEL}/ldpo/adapter") == Counter(train_dpo=1)
-    project.edit("src/finreason/steps/tabulate.py", "VERSION = 1", "raise SystemExit('broken')")
+    project.edit("src/finreason/steps/tabulate_dialogue.py", "VERSION = 1", "raise SystemExit('broken')")
     project.shell("dvc exp run", succeeds=False)
     assert project.jobs("git checkout -q src && dvc exp run") == TABLE
     assert not any(path.is_file() for path in (project.root / "checkpoints").rglob("*"))
@@ -196,9 +196,3 @@ def test_a_misspelt_key_stops_the_run_without_a_traceback(project):
 def test_a_second_run_in_the_same_folder_is_refused(project):
     with FileLock(project.root / ".snakemake/run.lock"):
         assert "another run is using this folder" in project.shell(SNAKEMAKE, succeeds=False)
-
-
-def test_the_gpu_profile_plans_the_download_and_every_model(project):
-    plan = project.shell("snakemake -n --config profile=gpu")
-    assert all(part in plan for part in ("download_convfinqa", "mistral-7b/ldpo", "phi-3-mini/ldpo", "gpu=1"))
-    assert "generate_convfinqa" not in plan

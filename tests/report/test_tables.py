@@ -9,8 +9,8 @@ from finreason.data.readers import read_records
 from finreason.dialogue.replies import Reply
 from finreason.files import read_lines, write_lines
 from finreason.report.intervals import page_bootstrap
+from finreason.report.measures import dialogue_measures
 from finreason.report.submissions import score_submission
-from finreason.report.tables import dialogue_measures
 from finreason.report.verdicts import TurnVerdict
 from finreason.steps import score_replies
 

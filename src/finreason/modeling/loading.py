@@ -28,7 +28,7 @@ def load_tokenizer(model: Pretrained) -> PreTrainedTokenizerBase:
 
 
 def load_with_new_adapter(model: Pretrained, numerics: Numerics, lora: Lora, seed: int) -> PeftModel:
-    base = _load_base(model, numerics)
+    base = load_base(model, numerics)
     set_seed(seed)
     config = LoraConfig(
         task_type="CAUSAL_LM",
@@ -46,13 +46,13 @@ def load_with_new_adapter(model: Pretrained, numerics: Numerics, lora: Lora, see
 
 def load_to_train_on(model: Pretrained, numerics: Numerics, adapter: Path) -> PeftModel:
     """Loaded this way the adapter learns, and TRL takes a frozen copy of it as DPO's reference."""
-    policy = PeftModel.from_pretrained(_load_base(model, numerics), adapter, is_trainable=True)
+    policy = PeftModel.from_pretrained(load_base(model, numerics), adapter, is_trainable=True)
     accelerate_frozen_layers(policy)
     return policy
 
 
 def load_to_decode(model: Pretrained, numerics: Numerics, adapter: Path | None) -> torch.nn.Module:
-    loaded: Any = _load_base(model, numerics)
+    loaded: Any = load_base(model, numerics)
     if adapter is not None:
         loaded = PeftModel.from_pretrained(loaded, adapter)
         # Merging into coarser weights would round most of the update away.
@@ -63,7 +63,7 @@ def load_to_decode(model: Pretrained, numerics: Numerics, adapter: Path | None) 
     return frozen
 
 
-def _load_base(model: Pretrained, numerics: Numerics) -> PreTrainedModel:
+def load_base(model: Pretrained, numerics: Numerics, kind: Any = AutoModelForCausalLM) -> PreTrainedModel:
     if numerics.device == "cuda" and not torch.cuda.is_available():
         raise InputError("this profile needs a CUDA GPU and there is none; use the cpu or demo profile")
     # Left unset, the dtype is the checkpoint's, and bfloat16 is very slow on most CPUs.
@@ -71,7 +71,7 @@ def _load_base(model: Pretrained, numerics: Numerics) -> PreTrainedModel:
     quantisation = None
     if numerics.quantisation == "nf4":
         quantisation = BitsAndBytesConfig(load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype)
-    base: PreTrainedModel = AutoModelForCausalLM.from_pretrained(
+    base: PreTrainedModel = kind.from_pretrained(
         model.id,
         revision=model.revision,
         dtype=dtype,

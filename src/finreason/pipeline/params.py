@@ -2,17 +2,20 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, StringConstraints, ValidationError, model_validator
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from finreason.bandit.settings import Bandit
 from finreason.data.settings import Evidence, Sample
 from finreason.dialogue.settings import Dpo, PromptName, Turns
 from finreason.errors import InputError, describe
 from finreason.modeling.settings import Decoding, Lora, Numerics, Pretrained, Schedule
-from finreason.report.quoted import PAPER_FIGURES, quoted_accuracies
+from finreason.program.reward import Reward
+from finreason.ranking.settings import Adapter, AfterSft, Course, Grpo, Pools, Ppo, Questions, Reading, Rloo
+from finreason.report.quoted import PAPER_FIGURES, paper_models
 from finreason.settings import Settings
 
 # Becomes part of a path and a spreadsheet cell.
@@ -50,14 +53,19 @@ class Hardware(Settings):
     mine: ModelHardware
     dpo: ModelHardware
     answer: ModelHardware
+    pools: Allocation
+    train_ranker: ModelHardware
+    rank: ModelHardware
 
 
 class StudyModel(Pretrained):
+    PAPER: ClassVar[str] = "yadav"
+
     stands_in_for: str | None
 
     @model_validator(mode="after")
     def _is_in_the_paper(self) -> Self:
-        known = sorted({model for model, _ in quoted_accuracies(PAPER_FIGURES, "yadav", table=2)})
+        known = paper_models(PAPER_FIGURES, self.PAPER)
         if self.stands_in_for not in (None, *known):
             raise ValueError(f"stands_in_for should be null or one of {', '.join(known)}")
         return self
@@ -79,10 +87,35 @@ class Dialogue(Settings):
     turns: Turns
 
 
+class RankingModel(StudyModel):
+    PAPER: ClassVar[str] = "kim"
+
+    role: Literal["strong", "weak"]
+
+
+class Ranking(Settings):
+    models: dict[Name, RankingModel]
+    facts: int = Field(ge=1, le=26)  # a letter names each
+    reading: Reading
+    lora: Adapter
+    questions: Questions
+    sft: Course
+    after_sft: AfterSft
+
+    @model_validator(mode="after")
+    def _fills_both_tables(self) -> Self:
+        if {model.role for model in self.models.values()} != {"strong", "weak"}:
+            raise ValueError("models should hold at least one strong and one weak model")
+        if "none" in self.models:
+            raise ValueError("models: the name none is taken by the baselines")
+        return self
+
+
 class Profile(Settings):
     sample: Sample | None  # None stands for the official data
     evidence: Evidence
     dialogue: Dialogue
+    ranking: Ranking
     hardware: Hardware
 
 
@@ -92,6 +125,12 @@ class Params(Settings):
     seed: NonNegativeInt = Field(lt=2**32)
     data: Data
     dpo: Dpo
+    ppo: Ppo
+    grpo: Grpo
+    rloo: Rloo
+    reward: Reward
+    pools: Pools
+    bandit: Bandit
     profiles: dict[Name, Profile]
 
     @model_validator(mode="after")

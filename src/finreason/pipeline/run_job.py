@@ -4,7 +4,6 @@ import importlib
 import inspect
 import os
 import platform
-import resource
 import shutil
 import subprocess
 import sys
@@ -15,6 +14,7 @@ from pydantic import validate_call
 
 from finreason.errors import InputError
 from finreason.files import write_json
+from finreason.modeling.cost import peak_resident_mb
 from finreason.pipeline.hashes import hash_path, hash_text
 from finreason.pipeline.stamps import Job, Run, Stamp, flatten, read_stamp
 
@@ -52,7 +52,7 @@ def _call_step(job: Job, checkpoints: Path) -> Run:
         commit=commit,
         hardware=_hardware(),
         seconds=round(time.monotonic() - started, 1),
-        peak_memory_mb=resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10),
+        peak_memory_mb=peak_resident_mb(),
         resumed=resumed,
     )
 

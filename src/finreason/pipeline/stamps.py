@@ -90,8 +90,8 @@ def read_stamp(path: Path) -> Stamp | None:
         return None
 
 
-def lineage(folder: Path, output: Path) -> list[Stamp]:
-    """The stamps of every job that led to `output`, earliest first."""
+def lineage(folder: Path, outputs: list[Path]) -> list[Stamp]:
+    """The stamps of every job that led to `outputs`, earliest first."""
     stamps = filter(None, map(read_stamp, sorted(folder.rglob("*.stamp"))))
     makers = {Path(path): stamp for stamp in stamps for path in stamp.outputs}
     found: list[Stamp] = []
@@ -102,5 +102,6 @@ def lineage(folder: Path, output: Path) -> list[Stamp]:
                 visit(source)
             found.append(makers[path])
 
-    visit(output)
+    for output in outputs:
+        visit(output)
     return found

@@ -1,44 +1,51 @@
-"""Rows of the result tables."""
+"""The result tables, which are joined from the rows that each part of a study writes to its own folder."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from statistics import fmean
+from typing import Any
 
 import pandas as pd
 from pydantic import BaseModel
 
 from finreason.data.records import Triple
 from finreason.files import read_lines
-from finreason.report.intervals import page_bootstrap
-from finreason.report.verdicts import TurnVerdict
 
 DECIMALS = 4
+ROWS = "rows.csv"
+FIRST_COLUMNS = ["study", "model", "method", "run", "setting", "accuracy", "ci_low", "ci_high", "n"]
+LAST_COLUMNS = ["paper_model", "paper_accuracy", "profile", "data", "predictions"]
 
 
 class System(BaseModel):
     model: str
     method: str
+    run: str | None = None
     setting: str
-    stands_in_for: str | None
+    stands_in_for: str | None = None
+
+    @property
+    def file_name(self) -> str:
+        return "-".join(filter(None, [self.model, self.method, self.run, self.setting]))
 
 
-def dialogue_measures(verdicts: Sequence[TurnVerdict]) -> dict[str, float | None]:
-    correct = [verdict.execution for verdict in verdicts]
-    low, high = page_bootstrap([verdict.page for verdict in verdicts], correct)
-    lengths = [verdict.steps for verdict in verdicts if verdict.steps is not None]
-    measures = {
-        "accuracy": fmean(correct),
-        "ci_low": low,
-        "ci_high": high,
-        "n": len(verdicts),
-        "program_accuracy": fmean(verdict.program for verdict in verdicts),
-        "parse_error_rate": 1 - len(lengths) / len(verdicts),
-        "mean_program_length": fmean(lengths) if lengths else None,
-        "mean_reply_tokens": fmean(verdict.tokens for verdict in verdicts),
-        "evidence_lines_cut": sum(verdict.evidence_lines_cut for verdict in verdicts),
-    }
-    return {name: None if value is None else round(value, DECIMALS) for name, value in measures.items()}
+def system_name(row: Mapping[Any, Any]) -> str:
+    return row["method"] if pd.isna(row.get("run")) else f"{row['method']}-{row['run']}"
+
+
+def join_rows(parts: Sequence[Path]) -> pd.DataFrame:
+    """A cell is empty where its column belongs to another study."""
+    table = pd.concat([pd.read_csv(part / ROWS, dtype=str, keep_default_na=False) for part in parts])
+    middle = [column for column in table if column not in FIRST_COLUMNS + LAST_COLUMNS]
+    return table.reindex(columns=[*FIRST_COLUMNS, *middle, *LAST_COLUMNS])
+
+
+def headline(table: pd.DataFrame) -> dict[str, Any]:
+    """The accuracies that DVC shows: on a model's own history, and on hard pools."""
+    metrics: dict[str, Any] = table.iloc[0][["profile", "data"]].to_dict()
+    for row in table[table["setting"].isin(["own", "hard"])].to_dict("records"):
+        metrics.setdefault(row["study"], {}).setdefault(row["model"], {})[system_name(row)] = row["accuracy"]
+    return metrics
 
 
 def split_summary(triples: Path) -> dict[str, object]:
@@ -52,5 +59,10 @@ def split_summary(triples: Path) -> dict[str, object]:
     }
 
 
-def write_table(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
-    pd.DataFrame(rows).to_csv(path, index=False, lineterminator="\n")
+def read_table(path: Path) -> pd.DataFrame:
+    return pd.read_csv(path, dtype={"model": str, "run": str}, keep_default_na=False, na_values=[""])
+
+
+def write_table(path: Path, rows: pd.DataFrame | Sequence[Mapping[str, object]]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pd.DataFrame(rows).round(DECIMALS).to_csv(path, index=False, lineterminator="\n")

@@ -5,8 +5,8 @@ from finreason.files import write_json
 from finreason.pipeline.stamps import lineage
 
 
-def run(*, table: Path, record: Path, stamps: Path, parameters: dict[str, Any], data: str) -> None:
-    jobs = lineage(stamps, table)
+def run(*, results: list[Path], record: Path, stamps: Path, parameters: dict[str, Any], data: str) -> None:
+    jobs = lineage(stamps, results)
     write_json(
         record,
         {

@@ -1,7 +1,7 @@
 cores: all
-# Two model jobs on the same cores are slower than one after the other.
+# A model job with several threads takes both slots, as it slows badly beside another. One with one thread takes one.
 resources:
-  model_jobs: 1
+  model_slots: 2
 # Stamps decide what reruns, and the workflow holds its own lock: see docs/pipeline.md.
 rerun-triggers: [mtime]
 rerun-incomplete: true

@@ -30,11 +30,12 @@ def best_facts(report: Report, scores: Iterable[Sequence[float]], settings: Sele
             if turn_scores[index] >= (REPEAT_SCORE if index in shown else lowest)
         ]
         shown.update(chosen)
-        evidence.append(_lines([facts[index] for index in chosen]))
+        evidence.append(fact_lines([facts[index] for index in chosen]))
     return evidence
 
 
-def _lines(facts: list[Fact]) -> list[str]:
+def fact_lines(facts: list[Fact]) -> list[str]:
+    """One line for each row or sentence."""
     by_line: dict[tuple[bool, int], list[Fact]] = {}
     for fact in facts:
         by_line.setdefault((fact.in_table, fact.line), []).append(fact)

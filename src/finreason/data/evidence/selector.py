@@ -53,11 +53,11 @@ def _labels(conversation: Conversation) -> Iterator[list[bool]]:
     for gold in conversation.gold:
         operands = operand_sizes(gold.program)
         needed = operands if isinstance(parse(gold.program), str) else operands - used
-        yield [_is_among(fact, needed) for fact in facts]
+        yield [is_among(fact, needed) for fact in facts]
         used |= operands
 
 
-def _is_among(fact: Fact, sizes: set[float]) -> bool:
+def is_among(fact: Fact, sizes: set[float]) -> bool:
     return abs(fact.value) in sizes or abs(float(fact.literal.rstrip("%"))) in sizes
 
 

@@ -1,0 +1,54 @@
+# Keeps a run on real data in git. A study can be published alone, which leaves the others' rows as they are.
+
+STUDY_RESULTS = {
+    "dialogue": ["dialogue"],
+    "ranking": [*(f"ranking/{role}" for role in RANKING_SYSTEMS), "figure2.png"],
+    "bandit": ["bandit.csv"],
+}
+
+
+def published(studies):
+    if PARAMS.data_source == "sample":
+        return lambda _: refuse("generated data cannot be published; use a profile with real data, or data_dir")
+    return [f"{PUBLISHED}/data.csv", *(f"{PUBLISHED}/{study}-run.json" for study in studies)]
+
+
+def join_published_tables():
+    from finreason.report.tables import join_rows, write_table
+
+    for number, parts in TABLE_PARTS.items():
+        if present := [Path(PUBLISHED, part) for part in parts if Path(PUBLISHED, part).is_dir()]:
+            write_table(Path(PUBLISHED, f"table{number}.csv"), join_rows(present))
+
+
+rule record_run:
+    input:
+        results=lambda wildcards: [f"{PUBLISHED}/{name}" for name in STUDY_RESULTS[wildcards.study]],
+    output:
+        record=PUBLISHED + "/{study}-run.json",
+    log:
+        LOGS + "/record-{study}.log",
+    params:
+        job=step("record_run", stamps=GRAPH.stamps, parameters=PARAMS.for_the_record(), data=PARAMS.data_source),
+    shell:
+        RUN_STEP
+
+
+rule publish:
+    input:
+        published(STUDY_RESULTS if "finqa" in DATASETS else ["dialogue"]),
+    localrule: True
+    run:
+        join_published_tables()
+
+
+for study in STUDY_RESULTS:
+
+    rule:
+        name:
+            f"publish_{study}"
+        input:
+            published([study]),
+        localrule: True
+        run:
+            join_published_tables()

@@ -1,0 +1,98 @@
+"""Lays a question and its candidates out as one sequence.
+
+The prefix sees only itself. Each candidate sees the prefix and itself, and takes the positions that
+follow the prefix, so its score depends neither on its slot nor on the other candidates.
+"""
+
+from itertools import accumulate
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from transformers import AutoConfig
+
+from finreason.errors import InputError
+from finreason.modeling.loading import load_tokenizer
+from finreason.modeling.packing import LENGTH_STEP
+from finreason.modeling.settings import Pretrained
+from finreason.ranking.records import Pool, Question
+from finreason.ranking.settings import Reading
+from finreason.ranking.wording import candidate_text, evidence_lines
+
+PREFIX, FILLER = -1, -2
+
+
+class Packed(NamedTuple):
+    ids: Tensor  # [token]
+    positions: Tensor  # [token]
+    segments: Tensor  # [token]: an encoder's two kinds of text
+    owners: Tensor  # [token]: a candidate's slot, `PREFIX` or `FILLER`
+    summaries: Tensor  # [candidate]: the token whose state is scored
+    causal: bool
+    lines_cut: int
+
+    def visibility(self) -> Tensor:
+        """[token, token]: whether the first may attend to the second."""
+        visible = (self.owners == PREFIX) | (self.owners == self.owners[:, None])
+        return visible.tril() if self.causal else visible
+
+
+class Packer:
+    def __init__(self, model: Pretrained, reading: Reading) -> None:
+        self._tokenizer = load_tokenizer(model)
+        self._reading = reading
+        config = AutoConfig.from_pretrained(model.id, revision=model.revision)
+        self._causal = self._tokenizer.cls_token_id is None
+        # The RoBERTa family counts positions from past its padding token.
+        self._first_position = config.pad_token_id + 1 if "roberta" in config.model_type else 0
+        self._limit = config.max_position_embeddings - self._first_position
+
+    def pack(self, question: Question, pool: Pool) -> Packed:
+        """Only evidence is ever shortened, from its end."""
+        lines = [self._encode(f"{line};\n") for line in evidence_lines(question, self._reading)]
+        kept = sum(total <= self._reading.max_evidence_tokens for total in accumulate(map(len, lines)))
+        evidence = [token for line in lines[:kept] for token in line]
+        asked = self._encode(f"{question.questions[0]}\n")
+        texts = [self._encode(candidate_text(question, candidate, self._reading)) for candidate in pool.candidates]
+        lay_out = self._for_causal_model if self._causal else self._for_encoder
+        prefix, candidates = lay_out(asked, evidence, texts)
+        tokens = [(*token, PREFIX) for token in prefix]
+        tokens += [(*token, slot) for slot, candidate in enumerate(candidates) for token in candidate]
+        ends = list(accumulate(map(len, candidates), initial=len(prefix)))[1:]
+        ids, positions, segments, owners = torch.tensor(tokens + [(0, 0, 0, FILLER)] * (-len(tokens) % LENGTH_STEP)).T
+        if positions.max() >= self._limit:
+            raise InputError(
+                f"{question.id}: evidence, question and candidate exceed the {self._limit} tokens that "
+                f"{self._tokenizer.name_or_path} reads; lower ranking.reading.max_evidence_tokens"
+            )
+        summaries = torch.tensor(ends) - 1
+        return Packed(
+            ids, positions + self._first_position, segments, owners, summaries, self._causal, len(lines) - kept
+        )
+
+    def _for_causal_model(
+        self, asked: list[int], evidence: list[int], texts: list[list[int]]
+    ) -> tuple[list["_Token"], list[list["_Token"]]]:
+        start, end = self._tokenizer.bos_token_id, self._tokenizer.eos_token_id
+        prefix = [*([] if start is None else [start]), *evidence, *asked]
+        return _placed(prefix, 0, 0), [_placed([*text, end], len(prefix), 0) for text in texts]
+
+    def _for_encoder(
+        self, asked: list[int], evidence: list[int], texts: list[list[int]]
+    ) -> tuple[list["_Token"], list[list["_Token"]]]:
+        """Each candidate gets a classification token of its own, at the position where the model expects one."""
+        summary, separator = self._tokenizer.cls_token_id, self._tokenizer.sep_token_id
+        prefix = _placed([summary, *asked, separator], 0, 0)
+        prefix += _placed([*evidence, separator], len(prefix), 1)
+        return prefix, [_placed(text, len(prefix), 1) + prefix[:1] for text in texts]
+
+    def _encode(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True))
+
+
+# Id, position and segment.
+_Token = tuple[int, int, int]
+
+
+def _placed(ids: list[int], start: int, segment: int) -> list[_Token]:
+    return [(token, position, segment) for position, token in enumerate(ids, start)]

@@ -1,0 +1,1 @@
+"""Builds the candidates that a ranker chooses from."""

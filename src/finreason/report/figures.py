@@ -1,0 +1,54 @@
+"""Figures 2 and 3 of Kim et al."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from finreason.report.tables import system_name
+
+BLUE, ORANGE = "#2a6fb0", "#e69f00"
+DPI = 110
+
+
+def draw_ranking(rows: pd.DataFrame, baselines: pd.DataFrame) -> Figure:
+    """One panel for each model and kind of pool."""
+    panels = rows.groupby(["model", "setting"], sort=False)
+    figure = Figure(figsize=(10, 0.6 + 3.3 * len(panels)), dpi=DPI, layout="constrained")
+    figure.suptitle(f"Top-1 accuracy and reward ratio on FinQA test\n{_provenance(rows)}")
+    for axes, ((model, kind), panel) in zip(figure.subplots(len(panels), squeeze=False)[:, 0], panels, strict=True):
+        places = np.arange(len(panel))
+        margins = [panel["accuracy"] - panel["ci_low"], panel["ci_high"] - panel["accuracy"]]
+        errors = np.clip(margins, 0, None)
+        accuracy = axes.bar(
+            places - 0.2, panel["accuracy"], 0.4, yerr=errors, color=BLUE, label="accuracy, 95% interval"
+        )
+        ratio = axes.bar(places + 0.2, panel["reward_ratio"], 0.4, color=ORANGE, label="reward ratio")
+        for bars in (accuracy, ratio):
+            axes.bar_label(bars, fmt="%.3f", fontsize=8, padding=2)
+        blind = baselines[(baselines["setting"] == kind) & (baselines["method"] != "in_evidence")]["accuracy"].max()
+        axes.axhline(blind, color="0.25", linestyle="--", linewidth=1, label="best blind accuracy", zorder=0)
+        axes.set_xticks(places, [system_name(row) for row in panel.to_dict("records")], fontsize=9)
+        axes.set(ylim=(0, 1.08), title=f"{model}, {kind} pools, n = {panel['n'].iloc[0]}")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+    return figure
+
+
+def draw_bandit(curve: pd.DataFrame, arms: pd.DataFrame, window: int) -> Figure:
+    figure = Figure(figsize=(9, 4.8), dpi=DPI, layout="constrained")
+    axes = figure.subplots()
+    axes.fill_between("episode", "low", "high", data=curve, color=BLUE, alpha=0.2, linewidth=0, label="95% of seeds")
+    axes.plot("episode", "first_seed", data=curve, color=ORANGE, linewidth=0.8, label="first seed")
+    axes.plot("episode", "mean", data=curve, color=BLUE, label=f"mean of {arms['seeds'].iloc[0]} seeds")
+    for arm, mean in zip(arms["arm"], arms["true_mean"], strict=True):
+        axes.axhline(mean, color="0.25", linestyle="--", linewidth=1)
+        axes.text(1.01, mean, f"{arm}: {mean:.3f}", transform=axes.get_yaxis_transform(), va="center", fontsize=9)
+    axes.set(xlabel="episode", ylabel=f"mean reward over {window} episodes", xlim=(0, None), ylim=(0, None))
+    axes.set_title(f"The bandit on FinQA train, with each arm's true mean\n{_provenance(arms)}")
+    figure.legend(loc="outside lower center", ncols=3, frameon=False)
+    return figure
+
+
+def _provenance(rows: pd.DataFrame) -> str:
+    profile, data = rows.iloc[0][["profile", "data"]]
+    warning = ": generated questions, not a reproduction" if data == "sample" else ""
+    return f"profile {profile}, {data} data{warning}"

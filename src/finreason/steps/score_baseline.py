@@ -1,0 +1,12 @@
+from pathlib import Path
+
+from finreason.files import read_lines, write_lines
+from finreason.ranking import baselines
+from finreason.ranking.records import Pool, Scores, read_pools
+from finreason.ranking.settings import Baseline
+
+
+def run(*, questions: Path, pools: Path, train: Path, scores: Path, baseline: Baseline, limit: int | None) -> None:
+    items = read_pools(questions, pools, limit)
+    scored = baselines.score(baseline, items, read_lines(train, Pool))
+    write_lines(scores, (Scores(id=pool.id, scores=row) for (_, pool), row in zip(items, scored, strict=True)))

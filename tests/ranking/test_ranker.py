@@ -1,0 +1,142 @@
+"""The shared prefix, on tiny random models of both families."""
+
+from math import log
+
+import pytest
+import torch
+from conftest import FLOAT32
+from safetensors.torch import load_file
+
+from finreason.data.evidence.facts import facts_of
+from finreason.data.readers import read_records
+from finreason.errors import InputError
+from finreason.files import read_json, read_lines, write_lines
+from finreason.modeling.settings import Pretrained
+from finreason.program.reward import Reward
+from finreason.ranking.packing import PREFIX, Packer
+from finreason.ranking.pools.paper import paper_pool
+from finreason.ranking.ranker import new_ranker
+from finreason.ranking.records import Question, Scores
+from finreason.ranking.settings import Adapter, Course, Objective, Reading
+from finreason.steps import rank_pools, train_ranker
+
+READING = Reading(evidence="selected", max_evidence_tokens=60)
+LORA = Adapter(rank=4, alpha=8)
+
+
+@pytest.fixture(scope="module")
+def tiny_encoder(tmp_path_factory, sample_dir):
+    from tokenizers import BertWordPieceTokenizer
+    from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
+
+    folder = tmp_path_factory.mktemp("tiny-encoder")
+    pieces = BertWordPieceTokenizer()
+    pieces.train([str(sample_dir / "finqa/train.json")], vocab_size=600)
+    pieces.save(str(folder / "tokenizer.json"))
+    special = {f"{name}_token": f"[{name.upper()}]" for name in ("cls", "sep", "pad", "unk")}
+    PreTrainedTokenizerFast(tokenizer_file=str(folder / "tokenizer.json"), **special).save_pretrained(folder)
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4}
+    BertModel(BertConfig(vocab_size=600, initializer_range=0.2, **sizes)).save_pretrained(folder)
+    return Pretrained(id=str(folder), revision=None)
+
+
+@pytest.fixture(scope="module", params=["tiny_encoder", "tiny_model"])
+def model(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="module")
+def items(sample_dir):
+    records = read_records(sample_dir / "finqa/test.json")[:6]
+    return [(Question(**dict(q), facts=facts_of(q.report)[:8]), paper_pool(q, 0)) for q in records]
+
+
+@pytest.fixture(scope="module")
+def ranker(model):
+    ranker = new_ranker(model, FLOAT32, LORA, seed=0)
+    for weight in ranker.parameters():
+        if weight.requires_grad:
+            torch.nn.init.normal_(weight, std=0.1)
+    return ranker
+
+
+def alone(ranker, packed, slot):
+    """One candidate after its own copy of the prefix, in a pass of its own."""
+    kept = (packed.owners == PREFIX) | (packed.owners == slot)
+    inputs = {"input_ids": packed.ids[kept][None]}
+    if not packed.causal:
+        # An encoder's prefix must not see the candidate. A causal model needs no help at all.
+        in_prefix = packed.owners[kept] == PREFIX
+        inputs |= {
+            "attention_mask": (in_prefix | ~in_prefix[:, None])[None, None],
+            "position_ids": torch.tensor([[*range(len(in_prefix) - 1), 0]]),
+            "token_type_ids": packed.segments[kept][None],
+        }
+    return ranker.head(ranker.backbone(**inputs).last_hidden_state[0, -1])[0]
+
+
+def test_scores_and_gradients_equal_those_of_separate_passes(model, ranker, items):
+    packed = Packer(model, READING).pack(*items[0])
+    shared, separate = ranker(packed)[0], torch.stack([alone(ranker, packed, slot) for slot in range(8)])
+    assert shared.std() > 1e-3
+    torch.testing.assert_close(shared, separate, atol=1e-5, rtol=1e-4)
+    weights = [weight for weight in ranker.parameters() if weight.requires_grad]
+    gradients = [torch.autograd.grad(-scores.log_softmax(0)[3], weights) for scores in (shared, separate)]
+    assert all(gradient.any() for gradient in gradients[0])
+    torch.testing.assert_close(*gradients, atol=1e-5, rtol=1e-3)
+
+
+def test_a_score_depends_neither_on_its_slot_nor_on_the_others(model, ranker, items):
+    packer, (question, pool) = Packer(model, READING), items[0]
+    moved = pool.model_copy(update={"candidates": [*items[1][1].candidates[:5], *pool.candidates[2::-1]]})
+    before, after = (ranker(packer.pack(question, p))[0] for p in (pool, moved))
+    torch.testing.assert_close(before[:3], after[5:].flip(0), atol=1e-5, rtol=1e-4)
+
+
+@pytest.mark.parametrize("evidence", ["selected", "full_report"])
+def test_the_ranker_reads_no_gold_field(model, items, evidence):
+    packer, (question, pool) = Packer(model, READING.model_copy(update={"evidence": evidence})), items[0]
+    erased = packer.pack(question.model_copy(update={"gold": []}), pool.model_copy(update={"gold": -1}))
+    assert torch.equal(packer.pack(question, pool).ids, erased.ids)
+
+
+def test_only_evidence_is_cut_and_a_question_past_the_models_length_is_refused(model, items):
+    question, pool = items[0]
+    roomy, tight = (Packer(model, Reading(evidence="selected", max_evidence_tokens=n)) for n in (400, 1))
+    whole, cut = roomy.pack(question, pool), tight.pack(question, pool)
+    assert (whole.lines_cut, cut.lines_cut > 0) == (0, True)
+    assert torch.equal(whole.ids[whole.owners >= 0], cut.ids[cut.owners >= 0])
+    with pytest.raises(InputError, match=f"{question.id}.*exceed"):
+        tight.pack(question.model_copy(update={"questions": ["why " * 3000]}), pool)
+
+
+def test_every_method_starts_from_sft_and_moves_its_weights(model, items, tmp_path):
+    files = {"questions": tmp_path / "questions", "pools": tmp_path / "pools"}
+    write_lines(files["questions"], [question for question, _ in items])
+    write_lines(files["pools"], [pool for _, pool in items])
+    common = files | {"model": model, "numerics": FLOAT32, "reading": READING, "lora": LORA, "limit": 4, "seed": 0}
+
+    def train(folder, objective, **start):
+        train_ranker.run(
+            adapter=tmp_path / folder,
+            training=tmp_path / "training.json",
+            objective=objective,
+            course=Course(epochs=1, batch_size=4, learning_rate=1e-2, final_rate_share=1),
+            reward=Reward(exact=1, numeric=0.9, logic=0.5, format=0.3, tolerance=0.05),
+            checkpoints=tmp_path / "checkpoints",
+            **common,
+            **start,
+        )
+        weights = load_file(tmp_path / folder / "adapter_model.safetensors")
+        return read_json(tmp_path / "training.json")["updates"][0], torch.cat([w.flatten() for w in weights.values()])
+
+    _, by_sft = train("start", Objective(name="sft"))
+    rank_pools.run(adapter=tmp_path / "start", scores=tmp_path / "scores", **common)
+    assert len(read_lines(tmp_path / "scores", Scores)) == 4
+    for name in ("sft", "ppo", "grpo", "rloo", "dpo"):
+        objective = Objective(name=name, samples=4, clip=0.2, beta=0.1)
+        first, weights = train(name, objective, start=tmp_path / "start", reference=tmp_path / "scores")
+        assert first["kl"] == pytest.approx(0, abs=1e-5)
+        assert 0 < (weights - by_sft).abs().max() <= 1.01e-2
+    assert first["loss"] == pytest.approx(log(2), abs=1e-4)

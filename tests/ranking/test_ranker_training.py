@@ -1,0 +1,114 @@
+"""The loop, on a toy problem: a table of scores, in which question i's best candidate is i."""
+
+from math import log
+
+import pytest
+import torch
+from conftest import FLOAT32
+
+from finreason.modeling import checkpoints
+from finreason.ranking.examples import Example, mistakes
+from finreason.ranking.settings import Course, Objective
+from finreason.ranking.training import steps_of, train
+
+COURSE = Course(epochs=1, batch_size=2, learning_rate=0.1, final_rate_share=1)
+PPO = Objective(name="ppo", samples=4, passes=2, clip=0.2, critic_learning_rate=0.1)
+OBJECTIVES = [
+    Objective(name="sft"),
+    PPO,
+    Objective(name="grpo", samples=4),
+    Objective(name="rloo", samples=4),
+    Objective(name="dpo", beta=0.5),
+]
+every_objective = pytest.mark.parametrize("objective", OBJECTIVES, ids=lambda objective: objective.name)
+
+
+class ScoreTable(torch.nn.Module):
+    width = 4
+
+    def __init__(self, fails_after=None):
+        super().__init__()
+        # It starts by preferring the last candidate, which is never right.
+        self.scores = torch.nn.Parameter(torch.eye(8)[-1].repeat(4, 1))
+        self.passes_left = fails_after
+
+    def forward(self, question):
+        if self.passes_left is not None:
+            self.passes_left -= 1
+            if self.passes_left < 0:
+                raise KeyboardInterrupt
+        return self.scores[question], torch.eye(4)[question].expand(8, 4)
+
+
+def toy(scale=1.0):
+    start = ScoreTable().scores.detach().log_softmax(1)
+    return [Example(i, i, (0.8 + 1.9 * torch.eye(8)[i]) * (scale if i else 1), start[i]) for i in range(4)]
+
+
+def run(objective, steps, folder, examples=None, ranker=None, course=COURSE):
+    ranker = ranker or ScoreTable()
+    return ranker.scores, train(ranker, examples or toy(), steps, objective, course, FLOAT32, 0, folder)
+
+
+@every_objective
+def test_each_objective_finds_the_optimum_in_the_same_steps(objective, tmp_path):
+    scores, record = run(objective, 151, tmp_path)
+    assert scores.argmax(1).tolist() == [0, 1, 2, 3]
+    assert scores.softmax(1).diagonal().min() > 0.8
+    assert [update.step for update in record.updates] == list(range(1, 152))
+    first, last = record.updates[0], record.updates[-1]
+    assert first.kl == pytest.approx(0, abs=1e-6)
+    assert (last.reward > first.reward, last.entropy < first.entropy, last.kl > 1) == (True, True, True)
+    assert min(record.seconds, record.cpu_seconds, record.peak_memory_mb) > 0
+
+
+def test_ppo_with_a_kl_term_finds_the_known_regularised_optimum(tmp_path):
+    """It is the reference times exp(reward / weight), normalised."""
+    objective = PPO.model_copy(update={"kl_weight": 1.0, "samples": 256})
+    scores, _ = run(objective, 300, tmp_path, course=COURSE.model_copy(update={"final_rate_share": 0}))
+    for question, item in enumerate(toy()):
+        optimum = (item.reference + item.rewards).softmax(0)
+        assert scores[question].softmax(0).tolist() == pytest.approx(optimum.tolist(), abs=0.03)
+
+
+def test_ppo_clips_only_in_later_passes_and_its_critic_learns(tmp_path):
+    _, record = run(PPO.model_copy(update={"passes": 4}), 200, tmp_path)
+    fractions = [update.clip_fraction for update in record.updates]
+    assert not any(fractions[::4])
+    assert any(fractions[3::4])
+    # With the policy settled, what is left of the loss is the critic's error.
+    assert abs(record.updates[-1].loss) < 0.05
+
+
+def test_groups_without_advantage_are_counted(tmp_path):
+    flat = [item._replace(rewards=torch.ones(8)) for item in toy()]
+    scores, record = run(OBJECTIVES[2], 4, tmp_path, flat)
+    assert torch.equal(scores, ScoreTable().scores)
+    assert (record.summary()["zero_advantage_share"], record.updates[0].clip_fraction) == (1, None)
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES[2:4], ids=lambda objective: objective.name)
+def test_one_questions_rewards_never_move_anothers(objective, tmp_path):
+    scores = [run(objective, 6, tmp_path, toy(scale))[0][0].tolist() for scale in (1, 0.5)]
+    assert scores[0] == pytest.approx(scores[1], abs=1e-3)
+
+
+def test_dpo_starts_at_ln_2_and_mines_only_mistakes(tmp_path):
+    assert run(OBJECTIVES[4], 1, tmp_path)[1].updates[0].loss == pytest.approx(log(2))
+    examples = [*toy(), toy()[0]._replace(gold=7)]
+    assert [item.gold for item in mistakes(examples)] == [0, 1, 2, 3]
+
+
+def test_twice_the_epochs_are_twice_the_steps():
+    assert [steps_of(COURSE.model_copy(update={"epochs": epochs}), 5) for epochs in (1, 2)] == [3, 6]
+
+
+@every_objective
+def test_a_resumed_run_ends_like_an_unbroken_one(objective, tmp_path, monkeypatch):
+    whole, whole_record = run(objective, 12, tmp_path / "whole")
+    monkeypatch.setattr(checkpoints, "CHECKPOINT_SECONDS", 0)
+    with pytest.raises(KeyboardInterrupt):
+        run(objective, 12, tmp_path, ranker=ScoreTable(fails_after=15))
+    resumed, record = run(objective, 12, tmp_path, ranker=ScoreTable(fails_after=12))
+    assert torch.equal(whole, resumed)
+    assert record.updates == whole_record.updates
