@@ -44,7 +44,10 @@ def trained(wildcards):
 
 
 def ranked(systems, name):
-    return [f"{RANKING}/{s['model']}/{s['setting']}/{'-'.join(filter(None, [s['method'], s['run']]))}/{name}" for s in systems]
+    return [
+        f"{RANKING}/{s['model']}/{s['setting']}/{'-'.join(filter(None, [s['method'], s['run']]))}/{name}"
+        for s in systems
+    ]
 
 
 def parts_of(wildcards):

@@ -71,13 +71,19 @@ def test_ppo_with_a_kl_term_finds_the_known_regularised_optimum(tmp_path):
         assert scores[question].softmax(0).tolist() == pytest.approx(optimum.tolist(), abs=0.03)
 
 
-def test_ppo_clips_only_in_later_passes_and_its_critic_learns(tmp_path):
-    _, record = run(PPO.model_copy(update={"passes": 4}), 200, tmp_path)
+def test_ppo_clips_only_in_later_passes(tmp_path):
+    _, record = run(PPO.model_copy(update={"passes": 4}), 40, tmp_path)
     fractions = [update.clip_fraction for update in record.updates]
     assert not any(fractions[::4])
     assert any(fractions[3::4])
-    # With the policy settled, what is left of the loss is the critic's error.
-    assert abs(record.updates[-1].loss) < 0.05
+
+
+def test_the_critic_learns_each_questions_reward(tmp_path):
+    # No action is better than another, so all that is left of the loss comes from the critic's error.
+    flat = [item._replace(rewards=torch.full((8,), float(item.gold))) for item in toy()]
+    losses = [abs(update.loss) for update in run(PPO, 300, tmp_path, flat)[1].updates]
+    assert max(losses[:4]) > 0.3
+    assert max(losses[-4:]) < 0.01
 
 
 def test_groups_without_advantage_are_counted(tmp_path):
