@@ -50,9 +50,9 @@ profiles:
           revision: 233902d25c440f23af6f7d6e94d2946bac0bee0a
           role: strong
           stands_in_for: Llama-3.2-3B
-        tinybert-l2:
-          id: cross-encoder/ms-marco-TinyBERT-L2-v2
-          revision: 81d1926f67cb8eee2c2be17ca9f793c7c3bd20cc
+        all-minilm-l6:
+          id: sentence-transformers/all-MiniLM-L6-v2
+          revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41
           role: weak
           stands_in_for: TinyLlama-1.1B
       facts: 6

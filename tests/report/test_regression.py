@@ -2,40 +2,51 @@ import shutil
 import subprocess
 import sys
 
-import pandas as pd
 import pytest
 from conftest import ROOT
 
-from finreason.report.regression import differences
+from finreason.report.regression import EXACT_FILES, TABLES, differences
+from finreason.report.tables import read_table
 
 COMMITTED = ROOT / "results"
 
 
 @pytest.fixture
-def table(tmp_path):
-    for name in ("table2.csv", "data.csv"):
+def check(tmp_path):
+    for name in (*EXACT_FILES, *TABLES):
         shutil.copy(COMMITTED / name, tmp_path)
-    return pd.read_csv(tmp_path / "table2.csv")
+
+    def after(change, name="table2.csv"):
+        change(read_table(COMMITTED / name)).to_csv(tmp_path / name, index=False)
+        return differences(COMMITTED, tmp_path)
+
+    return after
 
 
-def check(table, folder):
-    table.to_csv(folder / "table2.csv", index=False)
-    return differences(COMMITTED, folder)
+def drift(rows):
+    return lambda table: table.assign(accuracy=table["accuracy"] - 0.05 * table.eval(rows))
 
 
-def test_a_small_drift_in_trained_figures_passes(table, tmp_path):
-    assert check(table.assign(accuracy=table["accuracy"] - 0.05), tmp_path) == []
+def test_a_small_drift_passes_only_where_there_is_a_model(check):
+    assert check(drift("model != 'none'")) == []
+    (found,) = check(drift("method == 'calculator'"))
+    assert found.startswith("table2.csv: ranking none calculator paper: accuracy was")
 
 
-def test_an_untrained_model_fails_in_every_trained_row(table, tmp_path):
-    untrained = table.loc[table["method"] == "zero_shot", "accuracy"].max()
-    found = "\n".join(check(table.assign(accuracy=untrained), tmp_path))
-    for row in table[table["method"] != "zero_shot"].itertuples():
-        assert f" {row.method} {row.setting}: accuracy was" in found
-
-    command = [sys.executable, "-m", "finreason.report.regression", COMMITTED]
-    assert subprocess.run([*command, tmp_path], capture_output=True).returncode == 1
-    assert subprocess.run([*command, COMMITTED]).returncode == 0
+@pytest.mark.parametrize(
+    ("name", "rows", "untrained"),
+    [
+        ("table2.csv", "study == 'dialogue'", "zero_shot"),
+        ("table2.csv", "model != 'none' and setting == 'hard'", "untrained"),
+        ("table1.csv", "model != 'none' and setting == 'hard'", "untrained"),
+    ],
+)
+def test_an_untrained_model_fails_in_every_trained_row(check, name, rows, untrained):
+    study = read_table(COMMITTED / name).query(rows)
+    best_untrained = study.loc[study["method"] == untrained, "accuracy"].max()
+    found = "\n".join(check(lambda table: table.assign(accuracy=best_untrained), name))
+    for _, row in study[study["method"] != untrained].iterrows():
+        assert " ".join(row[["model", "method", "run", "setting"]].dropna()) + ": accuracy was" in found
 
 
 @pytest.mark.parametrize(
@@ -43,15 +54,19 @@ def test_an_untrained_model_fails_in_every_trained_row(table, tmp_path):
     [
         lambda table: table.assign(n=table["n"] + 1),
         lambda table: table.assign(paper_accuracy=table["paper_accuracy"] + 1e-4),
-        lambda table: table.assign(accuracy=None),
+        lambda table: table.assign(accuracy=float("nan")),
         lambda table: table.iloc[1:],
         lambda table: table.drop(columns="ci_low"),
     ],
 )
-def test_anything_else_must_be_equal(table, tmp_path, change):
-    assert check(change(table), tmp_path) != []
+def test_anything_else_must_be_equal(check, change):
+    assert check(change) != []
 
 
-def test_the_data_must_be_equal(table, tmp_path):
-    (tmp_path / "data.csv").write_text((COMMITTED / "data.csv").read_text().replace("train", "Train"))
-    assert check(table, tmp_path) == ["data.csv differs"]
+@pytest.mark.parametrize("name", EXACT_FILES)
+def test_a_file_that_needs_no_model_must_be_equal_or_the_command_fails(check, tmp_path, name):
+    command = [sys.executable, "-m", "finreason.report.regression", COMMITTED, tmp_path]
+    assert subprocess.run(command).returncode == 0
+    (tmp_path / name).write_text((COMMITTED / name).read_text().replace("1", "2", 1))
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (1, f"{name} differs\n")

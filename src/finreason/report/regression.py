@@ -5,7 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
-ROW_NAME = ["study", "model", "method", "setting"]
+from finreason.report.tables import read_table
+
+EXACT_FILES = ["data.csv", "bandit.csv", "bandit-seeds.csv"]
+TABLES = ["table1.csv", "table2.csv"]
+ROW_NAME = ["study", "model", "method", "run", "setting"]
 
 # How far a figure that depends on a model may move between machines. Every other cell must be equal.
 TOLERANCES = {
@@ -16,24 +20,40 @@ TOLERANCES = {
     "parse_error_rate": 0.15,
     "mean_program_length": 0.5,
     "mean_reply_tokens": 4,
+    "exact_match": 0.15,
+    "numeric_accuracy": 0.15,
+    "logical_validity": 0.15,
+    "average_reward": 0.3,
+    "reward_ratio": 0.11,
+    "reward_gap": 0.3,
+    "change_from_sft": 0.15,
 }
 
 
 def differences(committed: Path, regenerated: Path) -> list[str]:
+    found = [
+        f"{name} differs"
+        for name in EXACT_FILES
+        if (committed / name).read_bytes() != (regenerated / name).read_bytes()
+    ]
+    for name in TABLES:
+        found += (f"{name}: {line}" for line in _compare(read_table(committed / name), read_table(regenerated / name)))
+    return found
+
+
+def _compare(old: pd.DataFrame, new: pd.DataFrame) -> list[str]:
+    if not (old.columns.equals(new.columns) and old[ROW_NAME].equals(new[ROW_NAME])):
+        return ["other rows or columns"]
+    # Hard pools and the selected evidence come from trained models too.
+    needs_no_model = old["method"].isin(["chance", "calculator"]) & (old["setting"] == "paper")
     found = []
-    if (committed / "data.csv").read_bytes() != (regenerated / "data.csv").read_bytes():
-        found.append("data.csv differs")
-    old, new = (pd.read_csv(folder / "table2.csv", index_col=ROW_NAME) for folder in (committed, regenerated))
-    if not (old.index.equals(new.index) and old.columns.equals(new.columns)):
-        return [*found, "table2.csv has other rows or columns"]
     for column in old.columns:
         same = (old[column] == new[column]) | (old[column].isna() & new[column].isna())
         if column in TOLERANCES:
-            same |= (old[column] - new[column]).abs() <= TOLERANCES[column]
-        found += [
-            f"table2.csv, {' '.join(row)}: {column} was {was} and is {now}"
-            for row, was, now in zip(old.index[~same], old[column][~same], new[column][~same], strict=True)
-        ]
+            same |= ((old[column] - new[column]).abs() <= TOLERANCES[column]) & ~needs_no_model
+        for row in old.index[~same]:
+            name = " ".join(old[ROW_NAME].loc[row].dropna())
+            found.append(f"{name}: {column} was {old.at[row, column]} and is {new.at[row, column]}")
     return found
 
 
