@@ -26,4 +26,5 @@ class Training(BaseModel):
     def summary(self) -> dict[str, float | None]:
         """The cost, and each measure's mean over the steps."""
         measures = pd.DataFrame([update.model_dump(exclude={"step"}) for update in self.updates]).astype(float)
-        return {"steps": len(self.updates), **self.model_dump(exclude={"updates"}), **measures.mean().to_dict()}
+        means = {name: measures[name].mean() for name in measures.columns}
+        return {"steps": len(self.updates), **self.model_dump(exclude={"updates"}), **means}

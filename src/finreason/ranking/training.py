@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 from accelerate import Accelerator
+from accelerate.utils import gather_object
 from torch import Tensor, nn
 from tqdm import tqdm
 from transformers.optimization import get_cosine_with_min_lr_schedule_with_warmup
@@ -58,13 +59,16 @@ def train(
     seed: int,
     checkpoints: Path,
 ) -> Training:
-    """Each batch's actions are drawn once and serve `objective.passes` of the `steps`."""
+    """Each batch's actions are drawn once and serve `objective.passes` of the `steps`. Processes share a batch."""
     precision = "bf16" if numerics.dtype == "bfloat16" else "no"
     accelerator = Accelerator(cpu=numerics.device == "cpu", mixed_precision=precision)
     model = ActorCritic(ranker, fmean(float(_reference(item).exp() @ item.rewards) for item in examples))
     weights = [weight for weight in ranker.parameters() if weight.requires_grad]
-    groups = [{"params": weights}, {"params": model.critic.parameters(), "lr": objective.critic_learning_rate}]
-    model, optimizer = accelerator.prepare(model, torch.optim.Adam(groups, lr=course.learning_rate, fused=True))
+    critic = {"params": model.critic.parameters(), "lr": objective.critic_learning_rate}
+    groups: list[dict[str, Any]] = [{"params": weights}, critic]
+    # Without a DDP wrapper, which expects a gradient for the critic under every objective.
+    model = accelerator.prepare_model(model, evaluation_mode=True)
+    optimizer = torch.optim.Adam(groups, lr=course.learning_rate, fused=True)
     scheduler = get_cosine_with_min_lr_schedule_with_warmup(
         optimizer, int(WARMUP_SHARE * steps), steps, min_lr_rate=course.final_rate_share
     )
@@ -76,30 +80,33 @@ def train(
 
     meter = _Meter(log, accelerator.device)
     stream = islice(batches(examples, course.batch_size, seed), len(log.updates) // objective.passes, None)
-    with tqdm(total=steps, initial=len(log.updates), unit="step") as progress:
+    with tqdm(total=steps, initial=len(log.updates), unit="step", disable=not accelerator.is_main_process) as progress:
         while len(log.updates) < steps:
             batch = next(stream)
-            sampler = torch.Generator().manual_seed(seed * 1_000_003 + len(log.updates))
-            trials: list[Trial] = []
+            trials: dict[int, Trial] = {}
             for _ in range(min(objective.passes, steps - len(log.updates))):
                 measures = []
                 # One question a pass wastes nothing on padding.
-                for index, item in enumerate(batch):
+                for index in range(accelerator.process_index, len(batch), accelerator.num_processes):
+                    item = batch[index]
                     policy, value = (output.cpu() for output in model(item.packed))
-                    if index == len(trials):
-                        trials.append(_draw(item, policy.detach(), value.detach(), objective.samples, sampler))
+                    if index not in trials:
+                        draw = seed * 1_000_003 + len(log.updates) * len(batch) + index
+                        trials[index] = _draw(item, policy.detach(), value.detach(), objective.samples, draw)
                     outcome = OBJECTIVES[objective.name](policy, value, trials[index], objective)
                     accelerator.backward(outcome.loss / len(batch))
                     measures.append(_measure(item, policy.detach(), outcome))
+                _add_up_gradients(model, accelerator)
                 accelerator.clip_grad_norm_(weights, MAX_GRADIENT_NORM)
                 optimizer.step()
                 scheduler.step()
                 optimizer.zero_grad()
+                measures = gather_object(measures)
                 means = {name: fmean(measure[name] for measure in measures) for name in measures[0]}
                 log.updates.append(Update(step=len(log.updates) + 1, **means))
                 progress.set_postfix(reward=means["reward"], refresh=False)
                 progress.update()
-            if meter.seconds() >= saving.CHECKPOINT_SECONDS:
+            if accelerator.is_main_process and meter.seconds() >= saving.CHECKPOINT_SECONDS:
                 meter.record()
                 with saving.new_checkpoint(checkpoints, len(log.updates), model, optimizer, scheduler) as draft:
                     write_json(draft / "log.json", log)
@@ -107,12 +114,19 @@ def train(
     return log
 
 
+def _add_up_gradients(model: nn.Module, accelerator: Accelerator) -> None:
+    for weight in model.parameters():
+        if weight.grad is not None:
+            weight.grad = accelerator.reduce(weight.grad, reduction="sum")
+
+
 def _reference(item: Example) -> Tensor:
     """Uniform while SFT itself is trained."""
     return torch.zeros_like(item.rewards).log_softmax(0) if item.reference is None else item.reference
 
 
-def _draw(item: Example, policy: Tensor, value: Tensor, samples: int, sampler: torch.Generator) -> Trial:
+def _draw(item: Example, policy: Tensor, value: Tensor, samples: int, seed: int) -> Trial:
+    sampler = torch.Generator().manual_seed(seed)
     actions = torch.multinomial(policy.exp(), max(samples, 1), replacement=True, generator=sampler)
     return Trial(item.gold, _reference(item), policy, value, actions, item.rewards[actions])
 

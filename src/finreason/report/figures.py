@@ -36,9 +36,10 @@ def draw_ranking(rows: pd.DataFrame, baselines: pd.DataFrame) -> Figure:
 def draw_bandit(curve: pd.DataFrame, arms: pd.DataFrame, window: int) -> Figure:
     figure = Figure(figsize=(9, 4.8), dpi=DPI, layout="constrained")
     axes = figure.subplots()
-    axes.fill_between("episode", "low", "high", data=curve, color=BLUE, alpha=0.2, linewidth=0, label="95% of seeds")
-    axes.plot("episode", "first_seed", data=curve, color=ORANGE, linewidth=0.8, label="first seed")
-    axes.plot("episode", "mean", data=curve, color=BLUE, label=f"mean of {arms['seeds'].iloc[0]} seeds")
+    episodes = curve["episode"]
+    axes.fill_between(episodes, curve["low"], curve["high"], color=BLUE, alpha=0.2, linewidth=0, label="95% of seeds")
+    axes.plot(episodes, curve["first_seed"], color=ORANGE, linewidth=0.8, label="first seed")
+    axes.plot(episodes, curve["mean"], color=BLUE, label=f"mean of {arms['seeds'].iloc[0]} seeds")
     for arm, mean in zip(arms["arm"], arms["true_mean"], strict=True):
         axes.axhline(mean, color="0.25", linestyle="--", linewidth=1)
         axes.text(1.01, mean, f"{arm}: {mean:.3f}", transform=axes.get_yaxis_transform(), va="center", fontsize=9)

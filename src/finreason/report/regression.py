@@ -53,7 +53,7 @@ def _compare(old: pd.DataFrame, new: pd.DataFrame) -> list[str]:
             same |= ((old[column] - new[column]).abs() <= TOLERANCES[column]) & ~needs_no_model
         for row in old.index[~same]:
             name = " ".join(old[ROW_NAME].loc[row].dropna())
-            found.append(f"{name}: {column} was {old.at[row, column]} and is {new.at[row, column]}")
+            found.append(f"{name}: {column} was {old[column][row]} and is {new[column][row]}")
     return found
 
 

@@ -42,7 +42,7 @@ def join_rows(parts: Sequence[Path]) -> pd.DataFrame:
 
 def headline(table: pd.DataFrame) -> dict[str, Any]:
     """The accuracies that DVC shows: on a model's own history, and on hard pools."""
-    metrics: dict[str, Any] = table.iloc[0][["profile", "data"]].to_dict()
+    metrics: dict[str, Any] = {column: table[column].iloc[0] for column in ("profile", "data")}
     for row in table[table["setting"].isin(["own", "hard"])].to_dict("records"):
         metrics.setdefault(row["study"], {}).setdefault(row["model"], {})[system_name(row)] = row["accuracy"]
     return metrics

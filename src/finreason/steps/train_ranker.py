@@ -1,5 +1,7 @@
 from pathlib import Path
 
+from accelerate import PartialState
+
 from finreason.errors import InputError
 from finreason.files import read_lines, write_json
 from finreason.modeling.settings import Numerics, Pretrained
@@ -43,5 +45,6 @@ def run(
         print(f"SFT gets {len(examples)} of them wrong")
     ranker = load_ranker(model, numerics, start, trainable=True) if start else new_ranker(model, numerics, lora, seed)
     log = train(ranker, examples, steps, objective, course, numerics, seed, checkpoints)
-    ranker.save(adapter)
-    write_json(training, log)
+    if PartialState().is_main_process:
+        ranker.save(adapter)
+        write_json(training, log)
