@@ -35,6 +35,7 @@ profiles:
           id: HuggingFaceTB/SmolLM2-135M-Instruct
           revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
           stands_in_for: Llama-3.2-1B-Instruct
+      hosted: {}
       trained_prompt: brief
       max_evidence_tokens: 256
       lora: {rank: 16, alpha: 32, dropout: 0.0}
@@ -67,6 +68,19 @@ profiles:
         batch_size: 4
         learning_rates: {sft_continued: 1.0e-4, ppo: 1.0e-4, grpo: 1.0e-4, rloo: 1.0e-4, dpo: 1.0e-4}
         final_rate_share: 1.0
+    generative:
+      models:
+        smollm2-135m:
+          id: HuggingFaceTB/SmolLM2-135M-Instruct
+          revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
+      evidence: {kind: selected, facts_per_turn: 4, min_score: 0.02}
+      trained_prompt: brief
+      max_evidence_tokens: 96
+      lora: {rank: 16, alpha: 32, dropout: 0.0}
+      sft: {learning_rate: 1.0e-3, final_rate_share: 0.05, warmup_steps: 5, steps: 60, batch_size: 1}
+      grpo: {learning_rate: 1.5e-5, final_rate_share: 1.0, warmup_steps: 0, steps: 6, batch_size: 1}
+      decoding: {max_new_tokens: 40, batch_size: 16}
+      questions: 60
     hardware:
       evidence: {threads: 4, mem_mb: 4000}
       sft: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 4, mem_mb: 6000}
@@ -87,6 +101,7 @@ profiles:
           id: HuggingFaceTB/SmolLM2-135M-Instruct
           revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
           stands_in_for: Llama-3.2-1B-Instruct
+      hosted: {}
       trained_prompt: brief
       max_evidence_tokens: 256
       lora: {rank: 32, alpha: 64, dropout: 0.0}
@@ -119,6 +134,19 @@ profiles:
         batch_size: 4
         learning_rates: {sft_continued: 1.0e-4, ppo: 1.0e-4, grpo: 1.0e-4, rloo: 1.0e-4, dpo: 1.0e-4}
         final_rate_share: 1.0
+    generative:
+      models:
+        smollm2-135m:
+          id: HuggingFaceTB/SmolLM2-135M-Instruct
+          revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
+      evidence: {kind: selected, facts_per_turn: 8, min_score: 0.02}
+      trained_prompt: brief
+      max_evidence_tokens: 160
+      lora: {rank: 16, alpha: 32, dropout: 0.0}
+      sft: {learning_rate: 5.0e-4, final_rate_share: 0.05, warmup_steps: 20, steps: 400, batch_size: 4}
+      grpo: {learning_rate: 1.5e-5, final_rate_share: 1.0, warmup_steps: 0, steps: 100, batch_size: 2}
+      decoding: {max_new_tokens: 80, batch_size: 32}
+      questions: 300
     hardware:
       evidence: {threads: 4, mem_mb: 4000}
       sft: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 4, mem_mb: 8000}
@@ -147,6 +175,7 @@ profiles:
           id: microsoft/Phi-3-mini-128k-instruct
           revision: a90b62ae09941edff87a90ced39ba5807e6b2ade
           stands_in_for: Phi-3-mini-128k-instruct
+      hosted: {}
       trained_prompt: calculation_only
       max_evidence_tokens: 6000
       lora: {rank: 32, alpha: 64, dropout: 0.05}
@@ -179,6 +208,19 @@ profiles:
         batch_size: 8
         learning_rates: {sft_continued: 1.5e-5, ppo: 1.41e-5, grpo: 1.5e-5, rloo: 1.5e-5, dpo: 1.5e-5}
         final_rate_share: 1.0
+    generative:
+      models:
+        llama-3.2-1b:
+          id: meta-llama/Llama-3.2-1B-Instruct
+          revision: 9213176726f574b556790deb65791e0c5aa438b6
+      evidence: {kind: full_report}
+      trained_prompt: program
+      max_evidence_tokens: 6000
+      lora: {rank: 16, alpha: 32, dropout: 0.0}
+      sft: {learning_rate: 2.0e-5, final_rate_share: 0.05, warmup_steps: 0, steps: 2200, batch_size: 8}
+      grpo: {learning_rate: 1.5e-5, final_rate_share: 1.0, warmup_steps: 0, steps: 720, batch_size: 8}
+      decoding: {max_new_tokens: 128, batch_size: 8}
+      questions: null
     hardware:
       evidence: {threads: 4, mem_mb: 4000}
       sft: {device: cuda, dtype: bfloat16, quantisation: nf4, gpus: 1, threads: 4, mem_mb: 32000}

@@ -38,10 +38,20 @@ wildcard_constraints:
     split="train|validation|dev|test",
 
 
+def one_of(names):
+    return "|".join(map(re.escape, names))
+
+
+def model_step(name, model, hardware, **parameters):
+    return step(name, getattr(hardware, "processes", 1), model=model, numerics=hardware.numerics, **parameters)
+
+
 def threads_for(hardware):
-    return min(hardware.threads, available_cpu_count())
+    """On a cluster, this machine's cores say nothing of a job's."""
+    return lambda _: hardware.threads if workflow.non_local_exec else min(hardware.threads, available_cpu_count())
 
 
 def resources_for(hardware):
     gpus = getattr(hardware, "gpus", 0)
-    return {"mem_mb": hardware.mem_mb, "gpu": gpus, "model_slots": 2 if gpus or hardware.threads > 1 else 1}
+    takes_the_machine = max(hardware.threads, getattr(hardware, "processes", 1)) > 1 or gpus
+    return {"mem_mb": hardware.mem_mb, "gpu": gpus, "model_slots": 2 if takes_the_machine else 1}

@@ -1,4 +1,4 @@
-# Yadav et al., Experiment 2: SFT, then DPO on the model's own failures.
+# Yadav et al.: three prompts, then SFT, then DPO on the model's own failures.
 
 from finreason.dialogue.settings import PROMPTS
 
@@ -14,29 +14,41 @@ PREFERENCE_METHODS = {
     "dpo_long": {"start": "sft", "rounds_of_steps": 2, "length_alpha": 0},
 }
 METHODS = ["zero_shot", "sft", *PREFERENCE_METHODS]
-HEADLINE_METHODS = ["sft", "dpo", "idpo", "ldpo"]
+# A method replies with a calculation, unless another prompt follows its name.
+OTHER_PROMPTS = ["zero_shot-final_answer", "zero_shot-hybrid", "sft-final_answer"]
+HEADLINE_METHODS = ["sft", "sft-final_answer", "dpo", "idpo", "ldpo"]
+BRIEF_PROMPTS = {"calculation_only": "brief", "final_answer": "brief_final_answer"}
 
 
 wildcard_constraints:
-    method="|".join(METHODS),
+    method=one_of(METHODS + OTHER_PROMPTS),
     history="own|gold",
 
 
-def pretrained(wildcards):
-    return STUDY.models[wildcards.model].pretrained
+def prompt(wildcards):
+    return wildcards.method.partition("-")[2] or "calculation_only"
+
+
+def target(wildcards):
+    return "answer" if prompt(wildcards) == "final_answer" else "program"
+
+
+def is_trained(wildcards):
+    return not wildcards.method.startswith("zero_shot")
 
 
 def instructions(wildcards):
-    name = "calculation_only" if wildcards.get("method") == "zero_shot" else STUDY.trained_prompt
-    return PROMPTS / f"{name}.txt"
+    is_brief = is_trained(wildcards) and STUDY.trained_prompt == "brief"
+    return PROMPTS / f"{BRIEF_PROMPTS[prompt(wildcards)] if is_brief else prompt(wildcards)}.txt"
+
+
+def shown_to_model(wildcards):
+    reads_it_all = wildcards.model in STUDY.hosted and STUDY.hosted[wildcards.model].full_report
+    return f"{DATA}/convfinqa/{'reports' if reads_it_all else 'evidence'}/{wildcards.split}.jsonl"
 
 
 def adapter_if_trained(wildcards):
-    return (
-        {}
-        if wildcards.method == "zero_shot"
-        else {"adapter": f"{DIALOGUE}/{wildcards.model}/{wildcards.method}/adapter"}
-    )
+    return {"adapter": f"{DIALOGUE}/{wildcards.model}/{wildcards.method}/adapter"} if is_trained(wildcards) else {}
 
 
 def from_start(name):
@@ -59,10 +71,9 @@ def turns(wildcards):
     return STUDY.turns.headline if is_headline else STUDY.turns.other
 
 
-def model_step(name, hardware, **parameters):
-    return step(
-        name, model=pretrained, numerics=hardware.numerics, max_evidence_tokens=STUDY.max_evidence_tokens, **parameters
-    )
+def dialogue_step(name, hardware, **parameters):
+    model = lambda wildcards: STUDY.models[wildcards.model].pretrained
+    return model_step(name, model, hardware, max_evidence_tokens=STUDY.max_evidence_tokens, **parameters)
 
 
 rule sft:
@@ -70,15 +81,19 @@ rule sft:
         train=TRAIN,
         instructions=instructions,
     output:
-        adapter=directory(DIALOGUE + "/{model}/sft/adapter"),
-        curve=DIALOGUE + "/{model}/sft/curve.jsonl",
+        adapter=directory(DIALOGUE + "/{model}/{method}/adapter"),
+        curve=DIALOGUE + "/{model}/{method}/curve.jsonl",
     log:
-        LOGS + "/{model}/sft/train.log",
+        LOGS + "/{model}/{method}/train.log",
+    wildcard_constraints:
+        method="sft[^/]*",
     threads: threads_for(HARDWARE.sft)
     resources:
         **resources_for(HARDWARE.sft),
     params:
-        job=model_step("train_sft", HARDWARE.sft, lora=STUDY.lora, schedule=STUDY.sft, seed=PARAMS.seed),
+        job=dialogue_step(
+            "train_sft", HARDWARE.sft, target=target, lora=STUDY.lora, schedule=STUDY.sft, seed=PARAMS.seed
+        ),
     shell:
         RUN_STEP
 
@@ -96,7 +111,7 @@ rule mine:
     resources:
         **resources_for(HARDWARE.mine),
     params:
-        job=model_step(
+        job=dialogue_step(
             "mine_failures",
             HARDWARE.mine,
             decoding=STUDY.decoding,
@@ -120,12 +135,12 @@ rule dpo:
     log:
         LOGS + "/{model}/{method}/train.log",
     wildcard_constraints:
-        method="|".join(PREFERENCE_METHODS),
+        method=one_of(PREFERENCE_METHODS),
     threads: threads_for(HARDWARE.dpo)
     resources:
         **resources_for(HARDWARE.dpo),
     params:
-        job=model_step("train_dpo", HARDWARE.dpo, loss=dpo_loss, schedule=dpo_schedule, seed=PARAMS.seed),
+        job=dialogue_step("train_dpo", HARDWARE.dpo, loss=dpo_loss, schedule=dpo_schedule, seed=PARAMS.seed),
     shell:
         RUN_STEP
 
@@ -133,19 +148,22 @@ rule dpo:
 rule answer:
     input:
         unpack(adapter_if_trained),
-        split=DATA + "/convfinqa/evidence/{split}.jsonl",
+        split=shown_to_model,
         instructions=instructions,
     output:
         replies=DIALOGUE + "/{model}/{method}/{split}-{history}/replies.jsonl",
     log:
         LOGS + "/{model}/{method}/answer-{split}-{history}.log",
+    wildcard_constraints:
+        model=one_of(STUDY.models),
     threads: threads_for(HARDWARE.answer)
     resources:
         **resources_for(HARDWARE.answer),
     params:
-        job=model_step(
+        job=dialogue_step(
             "answer_conversations",
             HARDWARE.answer,
+            target=target,
             decoding=STUDY.decoding,
             history=lambda wildcards: wildcards.history,
             turns=turns,
@@ -157,13 +175,13 @@ rule answer:
 rule score:
     input:
         replies=DIALOGUE + "/{model}/{method}/{split}-{history}/replies.jsonl",
-        triples=DATA + "/convfinqa/triples/{split}.jsonl",
+        split=shown_to_model,
     output:
         predictions=DIALOGUE + "/{model}/{method}/{split}-{history}/predictions.json",
         verdicts=DIALOGUE + "/{model}/{method}/{split}-{history}/verdicts.jsonl",
     log:
         LOGS + "/{model}/{method}/score-{split}-{history}.log",
     params:
-        job=step("score_replies"),
+        job=step("score_replies", prompt=prompt, history=lambda wildcards: wildcards.history),
     shell:
         RUN_STEP

@@ -2,6 +2,8 @@
 
 STUDY_RESULTS = {
     "dialogue": ["dialogue"],
+    "prompts": ["prompts", "hybrid"],
+    "generative": ["generative"],
     "ranking": [*(f"ranking/{role}" for role in RANKING_SYSTEMS), "figure2.png"],
     "bandit": ["bandit.csv"],
 }
@@ -15,10 +17,16 @@ def published(studies):
 
 def join_published_tables():
     from finreason.report.tables import join_rows, write_table
+    from finreason.steps import join_errors
 
-    for number, parts in TABLE_PARTS.items():
-        if present := [Path(PUBLISHED, part) for part in parts if Path(PUBLISHED, part).is_dir()]:
-            write_table(Path(PUBLISHED, f"table{number}.csv"), join_rows(present))
+    def present(parts):
+        return [Path(PUBLISHED, part) for part in parts if Path(PUBLISHED, part).is_dir()]
+
+    for table, parts in TABLE_PARTS.items():
+        if present(parts):
+            write_table(Path(PUBLISHED, f"{table}.csv"), join_rows(present(parts)))
+    if parts := present(REPLIERS):
+        join_errors.run(parts=parts, table=Path(PUBLISHED, "errors.csv"), figure=Path(PUBLISHED, "errors.png"))
 
 
 rule record_run:
@@ -36,7 +44,9 @@ rule record_run:
 
 rule publish:
     input:
-        published(STUDY_RESULTS if "finqa" in DATASETS else ["dialogue"]),
+        published(
+            [study for study in STUDY_RESULTS if study in GENERATING_PARTS or (HAS_FINQA and study != "generative")]
+        ),
     localrule: True
     run:
         join_published_tables()

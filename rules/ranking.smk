@@ -27,11 +27,11 @@ RANKER = RANKING + "/{ranker}/{kind}"
 
 
 wildcard_constraints:
-    ranker="|".join(map(re.escape, RANKERS.models)),
-    kind="|".join(POOL_KINDS),
-    objective="|".join(OBJECTIVES),
+    ranker=one_of(RANKERS.models),
+    kind=one_of(POOL_KINDS),
+    objective=one_of(OBJECTIVES),
     run="001|002",
-    baseline="|".join(BASELINES),
+    baseline=one_of(BASELINES),
     system="[^/]+",
 
 
@@ -48,15 +48,8 @@ def ranker_if_trained(wildcards):
 
 
 def ranker_step(name, hardware, **parameters):
-    return step(
-        name,
-        model=lambda wildcards: RANKERS.models[wildcards.ranker].pretrained,
-        numerics=hardware.numerics,
-        reading=RANKERS.reading,
-        lora=RANKERS.lora,
-        seed=PARAMS.seed,
-        **parameters,
-    )
+    model = lambda wildcards: RANKERS.models[wildcards.ranker].pretrained
+    return model_step(name, model, hardware, reading=RANKERS.reading, lora=RANKERS.lora, seed=PARAMS.seed, **parameters)
 
 
 rule facts:

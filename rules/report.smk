@@ -5,18 +5,54 @@ from finreason.report.quoted import PAPER_FIGURES
 PUBLISHED = f"results/published/{PARAMS.profile}"
 SOURCE = {"profile": PARAMS.profile, "data": PARAMS.data_source}
 TABLE_PARTS = {
-    "1": ["ranking/strong", "ranking/baselines"],
-    "2": ["dialogue", "ranking/weak", "ranking/baselines"],
+    "table1": ["prompts", "ranking/strong", "ranking/baselines"],
+    "table2": ["dialogue", "ranking/weak", "ranking/baselines"],
+    "table3": ["hybrid"],
+    "generative": ["generative"],
 }
-FINQA_RESULTS = ["results/table1.csv", "results/bandit.csv", "results/figure2.png", "results/figure3.png"]
-RESULTS = ["results/table2.csv", *(FINQA_RESULTS if "finqa" in DATASETS else [])]
-
-DIALOGUE_SYSTEMS = [
-    {"model": name, "method": method, "setting": history, "stands_in_for": model.stands_in_for}
-    for name, model in STUDY.models.items()
-    for history in ("own", "gold")
-    for method in METHODS
+HAS_FINQA = "finqa" in DATASETS
+GENERATING_PARTS = ["dialogue", "prompts", "hybrid", *(["generative"] if HAS_FINQA and PROFILE.generative else [])]
+RESULTS = [
+    *(f"results/{name}" for name in ("table1.csv", "table2.csv", "table3.csv", "errors.csv")),
+    *(f"results/{name}" for name in ("bandit.csv", "figure2.png") if HAS_FINQA),
+    *(["results/generative.csv"] if "generative" in GENERATING_PARTS else []),
 ]
+
+
+def repliers(methods, histories=("own",)):
+    """A hosted model has only the zero-shot rows, on its own history."""
+    return [
+        {
+            "model": name,
+            "method": method.partition("-")[0],
+            "prompt": method.partition("-")[2] or "calculation_only",
+            "setting": history,
+            "stands_in_for": model.stands_in_for,
+            "folder": f"{DIALOGUE}/{name}/{method}/dev-{history}",
+        }
+        for name, model in (STUDY.models | STUDY.hosted).items()
+        for history in histories
+        for method in methods
+        if name in STUDY.models or (method.startswith("zero_shot") and history == "own")
+    ]
+
+
+REPLIERS = {
+    "dialogue": repliers(METHODS, ["own", "gold"]),
+    "prompts": repliers(["zero_shot-final_answer", "zero_shot", "sft-final_answer", "sft"]),
+    "hybrid": repliers(["zero_shot-hybrid"]),
+    "generative": [
+        {
+            "model": name,
+            "method": stage,
+            "prompt": "calculation_only",
+            "setting": "own",
+            "folder": f"{GENERATIVE}/{name}/{stage}/test",
+        }
+        for name in (PROFILE.generative.models if PROFILE.generative else [])
+        for stage in STAGES
+    ],
+}
 RANKING_SYSTEMS = {
     role: [
         {"model": name, "method": method, "run": run, "setting": kind, "stands_in_for": model.stands_in_for}
@@ -31,12 +67,18 @@ RANKING_SYSTEMS = {
 
 wildcard_constraints:
     folder="results" if PARAMS.data_source == "sample" else f"results|{re.escape(PUBLISHED)}",
-    role="|".join(RANKING_SYSTEMS),
-    number="|".join(TABLE_PARTS),
+    part=one_of(REPLIERS),
+    role=one_of(RANKING_SYSTEMS),
+    table=one_of(TABLE_PARTS),
 
 
 def scored(name):
-    return [f"{DIALOGUE}/{s['model']}/{s['method']}/dev-{s['setting']}/{name}" for s in DIALOGUE_SYSTEMS]
+    def files(wildcards):
+        if wildcards.part not in GENERATING_PARTS:
+            refuse(f"the generative study needs FinQA, and profiles.{PARAMS.profile}.generative in params.yaml")
+        return [f"{system['folder']}/{name}" for system in REPLIERS[wildcards.part]]
+
+    return files
 
 
 def trained(wildcards):
@@ -51,13 +93,12 @@ def ranked(systems, name):
 
 
 def parts_of(wildcards):
-    parts = TABLE_PARTS[wildcards.number]
-    return [f"results/{part}" for part in (["dialogue"] if "dialogue" in parts and "finqa" not in DATASETS else parts)]
+    return [f"results/{part}" for part in TABLE_PARTS[wildcards.table] if HAS_FINQA or not part.startswith("ranking")]
 
 
 def if_finqa(files):
     """Without this, Snakemake would take an earlier run's result as final."""
-    return files if "finqa" in DATASETS else lambda _: refuse(f"data_dir: {PARAMS.data_dir}/finqa is missing")
+    return files if HAS_FINQA else lambda _: refuse(f"data_dir: {PARAMS.data_dir}/finqa is missing")
 
 
 rule data_table:
@@ -73,17 +114,22 @@ rule data_table:
         RUN_STEP
 
 
-rule dialogue_rows:
+rule reply_rows:
     input:
         predictions=scored("predictions.json"),
         verdicts=scored("verdicts.jsonl"),
         paper_figures=PAPER_FIGURES,
     output:
-        part=directory("{folder}/dialogue"),
+        part=directory("{folder}/{part}"),
     log:
-        LOGS + "/{folder}/dialogue.log",
+        LOGS + "/{folder}/{part}-rows.log",
     params:
-        job=step("tabulate_dialogue", systems=DIALOGUE_SYSTEMS, **SOURCE),
+        job=step(
+            "tabulate_replies",
+            study=lambda wildcards: "generative" if wildcards.part == "generative" else "dialogue",
+            systems=lambda wildcards: REPLIERS[wildcards.part],
+            **SOURCE,
+        ),
     shell:
         RUN_STEP
 
@@ -110,12 +156,26 @@ rule table:
         parts=parts_of,
         data_table="results/data.csv",
     output:
-        table="results/table{number}.csv",
-        metrics="results/metrics/table{number}.json",
+        table="results/{table}.csv",
+        metrics="results/metrics/{table}.json",
     log:
-        LOGS + "/results/table{number}.log",
+        LOGS + "/results/{table}.log",
     params:
         job=step("join_table"),
+    shell:
+        RUN_STEP
+
+
+rule errors:
+    input:
+        parts=[f"results/{part}" for part in GENERATING_PARTS],
+    output:
+        table="results/errors.csv",
+        figure="results/errors.png",
+    log:
+        LOGS + "/results/errors.log",
+    params:
+        job=step("join_errors"),
     shell:
         RUN_STEP
 

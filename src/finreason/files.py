@@ -1,4 +1,4 @@
-"""JSON and JSON Lines, the formats that go between steps."""
+"""JSON, JSON Lines and text, the formats that steps read."""
 
 import json
 from collections.abc import Iterable
@@ -20,6 +20,13 @@ def read_json(path: Path) -> Any:
         raise InputError(f"{path}: {error.strerror}") from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid JSON: {error}") from error
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig").strip()
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: not UTF-8 text: {error}") from error
 
 
 def write_json(path: Path, content: object) -> None:

@@ -1,8 +1,10 @@
 """The base of every section of `params.yaml`."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, model_validator
+
+Part = TypeVar("Part", bound="Settings")
 
 
 class Settings(BaseModel):
@@ -15,3 +17,7 @@ class Settings(BaseModel):
             if isinstance(value, bool) and key in cls.model_fields and cls.model_fields[key].annotation is not bool:
                 raise ValueError(f"{key} should not be true or false")
         return values
+
+    def part(self, kind: type[Part]) -> Part:
+        """The values that a base class has."""
+        return kind(**{name: getattr(self, name) for name in kind.model_fields})

@@ -1,10 +1,9 @@
-import pytest
 from conftest import FLOAT32
 
 from finreason.data.records import Conversation, Gold, Report
 from finreason.dialogue.conversing import converse
 from finreason.dialogue.mining import failures
-from finreason.dialogue.replies import Pair, Reply, submission_tokens
+from finreason.dialogue.replies import Pair, Reply
 from finreason.dialogue.settings import PROMPTS
 from finreason.files import read_lines, write_lines
 from finreason.modeling.loading import load_to_decode, load_with_new_adapter
@@ -12,24 +11,6 @@ from finreason.modeling.settings import Decoding, Lora
 from finreason.steps import mine_failures
 
 DECODING = Decoding(max_new_tokens=4, batch_size=2)
-
-
-@pytest.mark.parametrize(
-    ("text", "tokens"),
-    [
-        ("add(1, 2)", ["add(", "1", "2", ")"]),
-        ("Calculation:\n add(1, 2)\nThat is all.", ["add(", "1", "2", ")"]),
-        ("-4.5%", ["-4.5%"]),
-        ("add(multiply(0.09, 3), 0.08)", []),
-        ("41029, subtract(28422)", []),
-        ("divide(#0, 5)", []),
-        ("add(1, 2), divide(#0,", []),
-        ("net sales rose by 5", []),
-        ("", []),
-    ],
-)
-def test_reading_a_reply(text, tokens):
-    assert submission_tokens(text) == [*tokens, "EOF"]
 
 
 def test_only_replies_with_a_wrong_answer_are_failures():

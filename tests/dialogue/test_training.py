@@ -75,7 +75,7 @@ def test_the_labelled_head_gives_the_loss_and_gradients_of_stock_trl(make_traine
     ours = make_trainer("sft", tmp_path)
     stock = SFTTrainer(
         load_with_new_adapter(tiny_model, FLOAT32, LORA, seed=0),
-        SFTConfig(**arguments(tmp_path)),
+        SFTConfig(**arguments(tmp_path), max_length=None),
         train_dataset=ours.train_dataset,
         processing_class=ours.processing_class,
     )

@@ -2,7 +2,7 @@ import pytest
 import torch
 from transformers import AutoModel
 
-from finreason.modeling.shared_prefix import share_prefix
+from finreason.modeling.shared_prefix import hidden_states
 
 
 @pytest.mark.parametrize("shared", [0, 1, 7, 12])
@@ -12,12 +12,10 @@ def test_states_and_gradients_equal_those_of_separate_rows(tiny_model, shared):
     ids[:, :shared] = ids[0, :shared]
     direction = torch.randn(3, 12, 64)
     plain, sharing = (AutoModel.from_pretrained(tiny_model.id, dtype=torch.float32) for _ in range(2))
-    share_prefix(sharing)
     lengths = []
     sharing.norm.register_forward_hook(lambda layer, inputs, output: lengths.append(output.shape[:2]))
     results = []
-    for model in (plain, sharing):
-        states = model(input_ids=ids, use_cache=False).last_hidden_state
+    for model, states in ((plain, plain(ids).last_hidden_state), (sharing, hidden_states(sharing, ids))):
         (states * direction).mean().backward()
         results.append([states, *(weight.grad for weight in model.parameters())])
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)

@@ -54,7 +54,10 @@ OUTPUTS = {
     "judge_picks": ["picks"],
     "play_bandit": ["runs", "curve"],
     "tabulate_data": ["table"],
-    "tabulate_dialogue": ["part"],
+    "tabulate_replies": ["part"],
+    "train_grpo": ["adapter", "curve"],
+    "ask_hosted": ["replies"],
+    "join_errors": ["table", "figure"],
     "tabulate_ranking": ["part"],
     "tabulate_bandit": ["table", "per_seed", "figure"],
     "draw_ranking": ["figure"],
@@ -63,7 +66,7 @@ OUTPUTS = {
 IMPORTS = {"train_dpo": "import finreason.dpo_helper"}
 
 JOIN = Counter(join_table=1)
-TABLE = Counter(tabulate_dialogue=1) + JOIN
+TABLE = Counter(tabulate_replies=1) + JOIN
 DATA_TABLE = Counter(tabulate_data=1)
 
 
@@ -107,17 +110,25 @@ class Project:
         for step, outputs in OUTPUTS.items() if instant else ():
             source = INSTANT_STEP.format(outputs=outputs, imports=IMPORTS.get(step, ""))
             (root / f"src/finreason/steps/{step}.py").write_text(source)
+        if instant:
+            project.edit("src/finreason/pipeline/preflight.py", "hf_hub_download(model.id", "dict(name=model.id")
+            project.edit("src/finreason/pipeline/preflight.py", '"config.json", revision', "revision")
         if not finqa:
-            project.leave_out_finqa()
+            project.keep_only_dialogue_rows()
         project.shell("git init -q -b main")
         project.commit()
         return project
 
-    def leave_out_finqa(self):
+    def keep_only_dialogue_rows(self):
         """A quarter of the jobs show the same behaviour."""
+        self.edit("workflow/Snakefile", "RESULTS,", '"results/table2.csv",')
         self.edit("rules/data.smk", "list(LOCAL_DATA or RAW_SPLITS)", '["convfinqa"]')
         lines = self.read("dvc.yaml").splitlines(keepends=True)
-        kept = [line for line in lines if not re.search("table1|bandit|figure|ranking", line)]
+        kept = [
+            line
+            for line in lines
+            if not re.search("table[13]|bandit|figure|ranking|generative|errors|prompts|hybrid", line)
+        ]
         (self.root / "dvc.yaml").write_text("".join(kept))
 
     def install_library(self, version):

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from conftest import ROOT
 
@@ -11,7 +13,7 @@ CLEAN = (ROOT / "params.yaml").read_text()
     ("old", "new", "named"),
     [
         ("seed: 0\n", "sede: 0\n", "sede: unknown key"),
-        ("seed: 0\n", "seed: 0\nseed: 1\n", 'duplicate key "seed"'),
+        ("\nseed: 0\n", "\nseed: 0\nseed: 1\n", 'duplicate key "seed"'),
         ("seed: 0\n", "seed: true\n", "seed should not be true or false"),
         ("profile: demo", "profile: dmeo", "'dmeo' is not one of demo, cpu, gpu"),
         ("beta: 0.1", "beta: 0", "dpo.beta: Input should be greater than 0"),
@@ -22,6 +24,12 @@ CLEAN = (ROOT / "params.yaml").read_text()
         ("warmup_steps: 20", "warmup_steps: 9999", "profiles.cpu.dialogue.sft: warmup_steps should be less"),
         ("dtype: float32", "dtype: float", "profiles.demo.hardware.sft.dtype"),
         ("gpus: 0", "gpus: 1", "gpus should be"),
+        (
+            "gpus: 1, threads: 4, mem_mb: 32000}\n      mine",
+            "gpus: 2, threads: 4, mem_mb: 32000}\n      mine",
+            "dialogue.sft.batch_size should be a multiple of hardware.sft's 2 processes",
+        ),
+        ("hosted: {}", "hosted: {smollm2-135m: {base_url: 'http://localhost', model: m}}", "names both"),
         ("revision: 12fd25f7", "revision: main #", "commit hash"),
         ("stands_in_for: Llama", "stands_in_for: Lama", "stands_in_for should be"),
         ("\n  beta", "\n\tbeta", "line"),
@@ -47,7 +55,14 @@ def test_overrides_merge_and_are_validated_too():
         load_params(ROOT / "params.yaml", {"datadir": "x"})
 
 
-def test_the_record_of_a_run_holds_no_local_path():
-    params = load_params(ROOT / "params.yaml", {"data_dir": "/some/where"})
+def test_hosted_models_and_the_generative_study_may_be_left_out(tmp_path):
+    (tmp_path / "params.yaml").write_text(re.sub(r"    generative:\n(      .*\n)+| +hosted: {}\n", "", CLEAN))
+    profile = load_params(tmp_path / "params.yaml", {}).active
+    assert (profile.generative, profile.dialogue.hosted) == (None, {})
+
+
+def test_the_record_of_a_run_holds_no_local_path_or_address():
+    hosted = {"dialogue": {"hosted": {"h": {"base_url": "http://localhost/some/where", "model": "m"}}}}
+    params = load_params(ROOT / "params.yaml", {"data_dir": "/some/where", "profiles": {"demo": hosted}})
     assert params.data_source == "local"
     assert "/some/where" not in str(params.for_the_record())

@@ -2,11 +2,15 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import time
 
+from conftest import ROOT
 from project import Project
+
+from finreason.report.tables import read_table
 
 ADAPTER = "artifacts/demo/dialogue/tiny/sft/adapter"
 
@@ -37,12 +41,13 @@ def test_after_kill_9_training_resumes_and_finished_work_is_kept(tiny_model, tmp
 def test_publishing_one_study_runs_no_other_and_keeps_their_rows(sample_dir, tmp_path):
     project = Project.create(tmp_path / "checkout", instant=False)
     published = project.root / "results/published/demo"
-    (published / "dialogue").mkdir(parents=True)
-    (published / "dialogue/rows.csv").write_text("study,method,accuracy\ndialogue,sft,0.5000\n")
+    shutil.copytree(ROOT / "results/dialogue", published / "dialogue")
     project.shell(f"snakemake publish_bandit --config data_dir={sample_dir}")
 
     assert not (project.root / "artifacts/demo/dialogue").exists()
-    assert "dialogue,,sft,,,0.5000," in (published / "table2.csv").read_text()
+    kept = read_table(published / "dialogue/rows.csv")
+    assert read_table(published / "table2.csv")[kept.columns].equals(kept)
+    assert len(read_table(published / "errors.csv")) == len(kept)
     assert (published / "figure3.png").read_bytes().startswith(b"\x89PNG")
     record = (published / "bandit-run.json").read_text()
     assert json.loads(record)["jobs"][1]["output"] == "artifacts/demo/bandit/runs.csv"

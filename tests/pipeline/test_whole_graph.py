@@ -1,4 +1,4 @@
-"""Which jobs of the ranking and bandit studies a target or a change reaches."""
+"""Which jobs of all the studies a target or a change reaches."""
 
 import shutil
 from collections import Counter
@@ -25,8 +25,23 @@ def project(built, tmp_path):
 
 def test_one_objectives_parameter_retrains_that_objective_alone(project):
     assert project.jobs("snakemake") == NOTHING
-    retrained = Counter(train_ranker=4, rank_pools=4, judge_picks=4, tabulate_ranking=1, join_table=1, draw_ranking=1)
-    assert project.jobs("dvc exp run -S grpo.kl_weight=0.05") == retrained
+    rankers = Counter(train_ranker=4, rank_pools=4, judge_picks=4, tabulate_ranking=1, join_table=1, draw_ranking=1)
+    writer = Counter(train_grpo=1, answer_conversations=1, score_replies=1, tabulate_replies=1, join_table=1)
+    assert project.jobs("dvc exp run -S grpo.kl_weight=0.05") == rankers + writer + Counter(join_errors=1)
+
+
+def test_a_hosted_model_adds_its_three_rows_and_how_it_is_called_reruns_nothing(project):
+    entry = {"base_url": "http://127.0.0.1:1/v1", "model": "m", "api_key_env": "HOSTED_KEY"}
+    project.set("profiles.demo.dialogue.hosted", {"gpt": entry})
+    assert "HOSTED_KEY should hold" in project.shell("snakemake", succeeds=False)
+    project.environment["HOSTED_KEY"] = "sk-stand-in"
+    rows = Counter(ask_hosted=3, score_replies=3, tabulate_replies=3, join_table=3)
+    assert project.jobs("snakemake") == rows + Counter(select_evidence=1, join_errors=1)
+    project.shell("grep -r sk-stand-in .", succeeds=False)
+
+    del project.environment["HOSTED_KEY"]
+    project.set("profiles.demo.dialogue.hosted.gpt.concurrency", 9)
+    assert project.jobs("snakemake") == NOTHING
 
 
 def test_the_seed_leaves_the_pools_as_they_are(project):
@@ -37,9 +52,9 @@ def test_the_seed_leaves_the_pools_as_they_are(project):
 
 def test_without_finqa_an_earlier_table_is_not_taken_as_final(project, sample_dir):
     shutil.copytree(sample_dir / "convfinqa", project.root.parent / "data/convfinqa")
-    for target in ("table1.csv", "bandit.csv", "figure2.png"):
+    for target in ("bandit.csv", "figure2.png", "generative.csv"):
         output = project.shell(f"snakemake results/{target} --config data_dir=../data", succeeds=False)
-        assert "../data/finqa is missing" in output
+        assert "../data/finqa is missing" in output or "needs FinQA" in output
 
 
 def test_generated_data_is_not_published(project):
@@ -49,5 +64,6 @@ def test_generated_data_is_not_published(project):
 def test_the_gpu_profile_plans_the_download_and_every_model(project):
     plan = project.shell("snakemake -n --config profile=gpu")
     models = ("mistral-7b/ldpo", "phi-3-mini/ldpo", "llama-3.2-3b/hard/grpo-002", "tinyllama-1.1b/paper/rloo-001")
+    models += ("llama-3.2-1b/sft-final_answer", "mistral-7b/zero_shot-hybrid", "generative/llama-3.2-1b/grpo")
     assert all(part in plan for part in ("download_convfinqa", "download_finqa", "gpu=1", *models))
     assert "generate_convfinqa" not in plan

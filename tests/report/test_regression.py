@@ -6,7 +6,7 @@ import pytest
 from conftest import ROOT
 
 from finreason.report.regression import EXACT_FILES, TABLES, differences
-from finreason.report.tables import read_table
+from finreason.report.tables import NAME_COLUMNS, read_table
 
 COMMITTED = ROOT / "results"
 
@@ -38,6 +38,7 @@ def test_a_small_drift_passes_only_where_there_is_a_model(check):
     [
         ("table2.csv", "study == 'dialogue'", "zero_shot"),
         ("table2.csv", "model != 'none' and setting == 'hard'", "untrained"),
+        ("generative.csv", "study == 'generative'", "untrained"),
         ("table1.csv", "model != 'none' and setting == 'hard'", "untrained"),
     ],
 )
@@ -46,7 +47,7 @@ def test_an_untrained_model_fails_in_every_trained_row(check, name, rows, untrai
     best_untrained = study.loc[study["method"] == untrained, "accuracy"].max()
     found = "\n".join(check(lambda table: table.assign(accuracy=best_untrained), name))
     for _, row in study[study["method"] != untrained].iterrows():
-        assert " ".join(row[["model", "method", "run", "setting"]].dropna()) + ": accuracy was" in found
+        assert " ".join(row[NAME_COLUMNS].dropna()) + ": accuracy was" in found
 
 
 @pytest.mark.parametrize(

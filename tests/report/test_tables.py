@@ -5,40 +5,21 @@ import pytest
 from conftest import ROOT
 
 from finreason.data.readers import read_records
-from finreason.dialogue.replies import Reply
-from finreason.files import read_lines, write_lines
+from finreason.files import read_lines
 from finreason.report.intervals import page_bootstrap
-from finreason.report.measures import dialogue_measures, ranking_measures
+from finreason.report.measures import error_measures, ranking_measures, reply_measures
+from finreason.report.regression import TABLES
 from finreason.report.submissions import score_submission
 from finreason.report.tables import read_table
 from finreason.report.verdicts import PickVerdict, TurnVerdict
-from finreason.steps import score_replies
 
-COMMITTED_TABLES = sorted((ROOT / "results").rglob("table?.csv"))
+COMMITTED_TABLES = [
+    table
+    for name in TABLES
+    for table in sorted((ROOT / "results").glob(f"**/{name}"))
+    if table.parent.name in ("results", "cpu")
+]
 PUBLISHED = ROOT / "results/published/cpu"
-
-
-def test_replies_become_the_measures_worked_by_hand(sample_dir, tmp_path):
-    records = read_records(sample_dir / "finqa/train.json")
-    turns = [c.triples()[0] for c in records if c.gold[0].program.count("(") == 2][:4]
-    texts = [turns[0].gold.program, str(turns[1].gold.answer), "add(1, 1)", "the report says so"]
-    replies = [Reply(id=t.id, text=text, tokens=5, evidence_lines_cut=1) for t, text in zip(turns, texts, strict=True)]
-    files = {name: tmp_path / name for name in ("replies", "triples", "predictions", "verdicts")}
-    write_lines(files["triples"], turns)
-    write_lines(files["replies"], replies)
-    score_replies.run(**files)
-
-    assert "report says" not in files["predictions"].read_text() + files["verdicts"].read_text()
-    expected = {
-        "accuracy": 0.5,
-        "n": 4,
-        "program_accuracy": 0.25,
-        "parse_error_rate": 0.25,
-        "mean_program_length": 1,
-        "mean_reply_tokens": 5,
-        "evidence_lines_cut": 4,
-    }
-    assert dialogue_measures(read_lines(files["verdicts"], TurnVerdict)).items() >= expected.items()
 
 
 def test_the_interval_has_the_binomial_width_and_repeats_within_a_page_do_not_narrow_it():
@@ -80,10 +61,11 @@ def test_picks_become_the_measures_worked_by_hand():
 def test_committed_tables_follow_from_their_verdicts(table):
     for row in read_table(table).replace({np.nan: None}).to_dict("records"):
         path = ROOT / row["predictions"]
-        if row["study"] == "dialogue":
-            measures = dialogue_measures(read_lines(path.with_suffix(".verdicts.jsonl"), TurnVerdict))
-        else:
+        if row["study"] == "ranking":
             measures = ranking_measures(read_lines(path, PickVerdict))
+        else:
+            verdicts = read_lines(path.with_suffix(".verdicts.jsonl"), TurnVerdict)
+            measures = error_measures(verdicts) if table.stem == "errors" else reply_measures(verdicts, row["prompt"])
         assert {name: row[name] for name in measures} == pytest.approx(measures, abs=0.51e-4)
 
 

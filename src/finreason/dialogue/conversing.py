@@ -10,6 +10,7 @@ from finreason.data.evidence.records import Evidenced
 from finreason.dialogue.prompting import Prompter
 from finreason.dialogue.replies import Reply
 from finreason.dialogue.settings import History
+from finreason.dialogue.wording import gold_reply
 from finreason.modeling.decoding import Script, decode
 from finreason.modeling.settings import Decoding
 
@@ -48,5 +49,5 @@ def script(prompter: Prompter, conversation: Evidenced, history: History) -> Scr
         replies.append(
             Reply(id=conversation.turn_id(turn), text=text, tokens=len(generated), evidence_lines_cut=message.lines_cut)
         )
-        ids = prompt + chat.reply(text if history == "own" else conversation.gold[turn].program)
+        ids = prompt + chat.reply(text if history == "own" else gold_reply(conversation.gold[turn], prompter.target))
     return replies

@@ -7,8 +7,10 @@ h is a reply's summed log-ratio to the reference and lengths are in tokens. Plai
 
 from typing import Any
 
+from accelerate.utils import gather_object, send_to_device
 from datasets import Dataset
 from peft import PeftModel
+from tqdm import tqdm
 from trl import DPOConfig, DPOTrainer
 
 from finreason.data.evidence.records import Evidenced
@@ -17,7 +19,7 @@ from finreason.dialogue.replies import Pair
 from finreason.dialogue.settings import Dpo
 from finreason.modeling.labelled_head import project_labelled_positions_only
 from finreason.modeling.resumable import Resumable
-from finreason.modeling.shared_prefix import share_prefix
+from finreason.modeling.training import WHOLE_SEQUENCES
 
 Preference = dict[str, list[int]]
 
@@ -35,13 +37,17 @@ class LengthRegularisedDpo(Resumable, DPOTrainer):
         # TRL calls this from its constructor, just after installing the forward pass to be replaced.
         policy: Any = self.model
         project_labelled_positions_only(policy.get_base_model())
-        share_prefix(policy.get_base_model().base_model)
-        return super()._precompute_ref_logps(dataset, name, batch_size).map(self._shift_reference)
+        # TRL's own pass goes through a temporary file, which a second process would not find.
+        with self.accelerator.split_between_processes(list(dataset)) as share:
+            rows = [self._with_reference(row) for row in tqdm(share, desc="reference", unit="pair")]
+        return Dataset.from_list(gather_object(rows))
 
-    def _shift_reference(self, row: dict[str, Any]) -> dict[str, float]:
+    def _with_reference(self, row: Preference) -> dict[str, Any]:
         """The length term is constant for a pair, so it can ride on the reference's log-probability."""
-        longer_by = len(row["chosen_ids"]) - len(row["rejected_ids"])
-        return {"ref_chosen_logps": row["ref_chosen_logps"] - self.length_alpha / self.beta * longer_by}
+        batch = send_to_device(self.data_collator([row]), self.accelerator.device)
+        chosen, rejected = self.compute_ref_log_probs(self.model, batch)
+        shift = self.length_alpha / self.beta * (len(row["chosen_ids"]) - len(row["rejected_ids"]))
+        return {**row, "ref_chosen_logps": chosen.item() - shift, "ref_rejected_logps": rejected.item()}
 
 
 def preference(prompter: Prompter, conversation: Evidenced, pair: Pair) -> Preference:
@@ -56,7 +62,7 @@ def dpo_trainer(
     return LengthRegularisedDpo(
         length_alpha=loss.length_alpha,
         model=policy,
-        args=DPOConfig(beta=loss.beta, precompute_ref_log_probs=True, **arguments),
+        args=DPOConfig(beta=loss.beta, precompute_ref_log_probs=True, **arguments, **WHOLE_SEQUENCES),
         train_dataset=Dataset.from_list(preferences),
         processing_class=prompter.chat.tokenizer,
     )

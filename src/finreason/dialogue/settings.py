@@ -10,6 +10,7 @@ from finreason.settings import Settings
 PROMPTS = Path(__file__).with_name("prompts")
 
 History = Literal["own", "gold"]
+Target = Literal["program", "answer"]
 PromptName = Literal["calculation_only", "brief"]
 
 

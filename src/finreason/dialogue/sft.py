@@ -1,4 +1,4 @@
-"""Supervised fine-tuning: one sequence a conversation, with a loss on the programs only."""
+"""Supervised fine-tuning: one sequence a conversation, with a loss on the replies only."""
 
 from typing import Any
 
@@ -10,6 +10,7 @@ from finreason.data.evidence.records import Evidenced
 from finreason.dialogue.prompting import Prompter
 from finreason.modeling.labelled_head import NO_LOSS, project_labelled_positions_only
 from finreason.modeling.resumable import Resumable
+from finreason.modeling.training import WHOLE_SEQUENCES
 
 
 class ResumableSft(Resumable, SFTTrainer):
@@ -30,7 +31,7 @@ def sft_trainer(
 ) -> ResumableSft:
     trainer = ResumableSft(
         model=policy,
-        args=SFTConfig(**arguments),
+        args=SFTConfig(**arguments, **WHOLE_SEQUENCES),
         train_dataset=Dataset.from_list([sequence(prompter, conversation) for conversation in conversations]),
         processing_class=prompter.chat.tokenizer,
     )

@@ -11,6 +11,8 @@ import torch
 from torch import Tensor
 from trl.trainer.utils import FusedCausalLMOutput
 
+from finreason.modeling.shared_prefix import hidden_states
+
 NO_LOSS = -100
 
 
@@ -25,7 +27,7 @@ def project_labelled_positions_only(model: Any) -> None:
         labels = inputs["labels"][:, 1:]
         labelled = labels != NO_LOSS
         # Padding is on the right, where a causal model cannot see it.
-        hidden = self.base_model(input_ids=inputs["input_ids"], use_cache=False).last_hidden_state
+        hidden = hidden_states(self.base_model, inputs["input_ids"])
         logits = self.get_output_embeddings()(hidden[:, :-1][labelled]).float()  # [label, vocabulary]
         log_probs = logits.log_softmax(-1)
         targets = labels[labelled]

@@ -7,6 +7,8 @@ from torch import Tensor
 from torch.nn.functional import pad, scaled_dot_product_attention
 from transformers import AttentionInterface
 
+from finreason.modeling.context import check_length
+
 # oneDNN compiles a kernel for each length that it meets, so lengths are rounded up.
 LENGTH_STEP = 16
 CACHE_GROWTH = 128
@@ -35,6 +37,7 @@ class PackedModel:
     @torch.no_grad()
     def next_tokens(self, chunks: list[Chunk]) -> list[int]:
         """The likeliest token after each chunk."""
+        check_length(self._model.config, max(chunk.start + len(chunk.ids) for chunk in chunks))
         device = self._model.device
         tokens = [(token, c.start + i, c.slot) for c in chunks for i, token in enumerate(c.ids)]
         ids, self._positions, self._owners = torch.tensor(tokens, device=device).T

@@ -3,11 +3,15 @@
 from pathlib import Path
 from typing import Any
 
+from accelerate import PartialState
+
 from finreason.files import write_lines
 from finreason.modeling.resumable import Resumable
 from finreason.modeling.settings import Numerics, Schedule
 
 LOG_POINTS = 50
+# By default, TRL cuts programs off and drops rows.
+WHOLE_SEQUENCES: dict[str, Any] = {"max_length": None}
 
 
 def trainer_arguments(schedule: Schedule, numerics: Numerics, seed: int, checkpoints: Path) -> dict[str, Any]:
@@ -23,9 +27,9 @@ def trainer_arguments(schedule: Schedule, numerics: Numerics, seed: int, checkpo
         "lr_scheduler_kwargs": {"min_lr_rate": schedule.final_rate_share},
         # One example a pass wastes nothing on padding.
         "per_device_train_batch_size": 1,
-        "gradient_accumulation_steps": schedule.batch_size,
-        # TRL's defaults would cut programs off, and are slow on a CPU.
-        "max_length": None,
+        "gradient_accumulation_steps": schedule.batch_size // PartialState(cpu=on_cpu).num_processes,
+        "ddp_find_unused_parameters": False,
+        # TRL's defaults are slow on a CPU.
         "bf16": numerics.dtype == "bfloat16",
         "activation_checkpointing": not on_cpu,
         "use_cpu": on_cpu,
@@ -45,5 +49,6 @@ def train_and_save(trainer: Resumable, adapter: Path, curve: Path) -> None:
         if weight.requires_grad:
             weight.data = weight.data.float()
     trainer.train_or_resume()
-    policy.save_pretrained(adapter, selected_adapters=["default"], save_embedding_layers=False)
-    write_lines(curve, (point for point in trainer.state.log_history if "loss" in point))
+    if trainer.is_world_process_zero():
+        policy.save_pretrained(adapter, selected_adapters=["default"], save_embedding_layers=False)
+        write_lines(curve, (point for point in trainer.state.log_history if "loss" in point))

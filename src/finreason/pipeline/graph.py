@@ -37,8 +37,11 @@ class StampedGraph:
         self._plan, workflow._build_dag = workflow._build_dag, self._plan_by_stamps
         _IOFile.is_newer = _never_newer
 
-    def step(self, name: str, **parameters: Any) -> Callable[..., str]:
-        """A rule's `job` parameter. Each of `parameters` is a value, or a function of the wildcards."""
+    def step(self, name: str, processes: int = 1, unstamped: Any = None, **parameters: Any) -> Callable[..., str]:
+        """A rule's `job` parameter. Each of `parameters` is a value, or a function of the wildcards.
+
+        `unstamped` is a function of the wildcards that gives further arguments, which cannot change the outputs.
+        """
 
         def describe(wildcards: Any, input: Any, output: Any) -> str:
             values = {key: value(wildcards) if callable(value) else value for key, value in parameters.items()}
@@ -49,12 +52,22 @@ class StampedGraph:
                 inputs=dict(input.items()),
                 outputs=dict(output.items()),
                 parameters=to_jsonable_python(values),
+                unstamped=to_jsonable_python(unstamped(wildcards)) if unstamped else {},
+                processes=processes,
                 watched={k: v.folder for k, v in values.items() if isinstance(v, Pretrained) and v.folder},
                 stamp=self.stamps / f"{key}.stamp",
                 checkpoints=CHECKPOINTS / self._artifacts.name / key,
             ).model_dump_json()
 
         return describe
+
+    def check_ready(self) -> None:
+        """For the jobs that are about to run. On a cluster, the GPUs are elsewhere."""
+        from finreason.pipeline.preflight import check_ready
+
+        due = [job for job in self._workflow.dag.needrun_jobs() if job.output]
+        gpus = 0 if self._workflow.non_local_exec else max((job.resources.get("gpu", 0) for job in due), default=0)
+        check_ready([Job.model_validate_json(job.params.job) for job in due], gpus)
 
     def clear_checkpoints(self) -> None:
         """Of this run's jobs. Call once they have all finished and DVC knows of them."""

@@ -35,7 +35,8 @@ def local_datasets(data_dir: str, workdir: Path) -> dict[Dataset, list[Path]]:
 
 
 def check_model_folders(params: Params) -> None:
-    for name, model in [*params.active.dialogue.models.items(), *params.active.ranking.models.items()]:
+    studies = filter(None, [params.active.dialogue, params.active.ranking, params.active.generative])
+    for name, model in (entry for study in studies for entry in study.models.items()):
         if model.folder and not (model.folder.is_absolute() and model.folder.is_dir()):
             raise InputError(
                 f"model {name}: {model.id} is not the absolute path of a folder; a Hub model needs a revision"

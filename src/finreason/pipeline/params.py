@@ -10,6 +10,7 @@ from ruamel.yaml.error import YAMLError
 
 from finreason.bandit.settings import Bandit
 from finreason.data.settings import Evidence, Sample
+from finreason.dialogue.hosted.settings import Hosted
 from finreason.dialogue.settings import Dpo, PromptName, Turns
 from finreason.errors import InputError, describe
 from finreason.modeling.settings import Decoding, Lora, Numerics, Pretrained, Schedule
@@ -39,29 +40,38 @@ class ModelHardware(Allocation, Numerics):
     @model_validator(mode="after")
     def _gpus_match_device(self) -> Self:
         if bool(self.gpus) != (self.device == "cuda"):
-            raise ValueError("gpus should be 1 with device cuda, and 0 with device cpu")
+            raise ValueError("gpus should be at least 1 with device cuda, and 0 with device cpu")
         return self
 
     @property
     def numerics(self) -> Numerics:
-        return Numerics(**self.model_dump(include=set(Numerics.model_fields)))
+        return self.part(Numerics)
+
+
+class TrainingHardware(ModelHardware):
+    gpus: NonNegativeInt
+    cpu_processes: PositiveInt = 1
+
+    @property
+    def processes(self) -> int:
+        return self.gpus or self.cpu_processes
 
 
 class Hardware(Settings):
     evidence: Allocation
-    sft: ModelHardware
+    sft: TrainingHardware
     mine: ModelHardware
-    dpo: ModelHardware
+    dpo: TrainingHardware
     answer: ModelHardware
     pools: Allocation
-    train_ranker: ModelHardware
+    train_ranker: TrainingHardware
     rank: ModelHardware
 
 
-class StudyModel(Pretrained):
+class StandIn(Settings):
     PAPER: ClassVar[str] = "yadav"
 
-    stands_in_for: str | None
+    stands_in_for: str | None = None
 
     @model_validator(mode="after")
     def _is_in_the_paper(self) -> Self:
@@ -70,13 +80,20 @@ class StudyModel(Pretrained):
             raise ValueError(f"stands_in_for should be null or one of {', '.join(known)}")
         return self
 
+
+class StudyModel(StandIn, Pretrained):
     @property
     def pretrained(self) -> Pretrained:
-        return Pretrained(id=self.id, revision=self.revision)
+        return self.part(Pretrained)
+
+
+class HostedModel(StandIn, Hosted):
+    pass
 
 
 class Dialogue(Settings):
     models: dict[Name, StudyModel] = Field(min_length=1)
+    hosted: dict[Name, HostedModel] = Field(default_factory=dict)
     trained_prompt: PromptName
     max_evidence_tokens: PositiveInt
     lora: Lora
@@ -85,6 +102,24 @@ class Dialogue(Settings):
     dpo: Schedule
     decoding: Decoding
     turns: Turns
+
+    @model_validator(mode="after")
+    def _names_are_distinct(self) -> Self:
+        if both := self.models.keys() & self.hosted.keys():
+            raise ValueError(f"{min(both)} names both a model and a hosted model")
+        return self
+
+
+class Generative(Settings):
+    models: dict[Name, Pretrained] = Field(min_length=1)
+    evidence: Evidence
+    trained_prompt: Literal["program", "brief"]
+    max_evidence_tokens: PositiveInt
+    lora: Lora
+    sft: Schedule
+    grpo: Schedule
+    decoding: Decoding
+    questions: PositiveInt | None
 
 
 class RankingModel(StudyModel):
@@ -116,7 +151,24 @@ class Profile(Settings):
     evidence: Evidence
     dialogue: Dialogue
     ranking: Ranking
+    generative: Generative | None = None  # None leaves the study out
     hardware: Hardware
+
+    @model_validator(mode="after")
+    def _batches_divide_among_processes(self) -> Self:
+        batches = [
+            ("dialogue.sft", self.dialogue.sft.batch_size, "sft"),
+            ("dialogue.dpo", self.dialogue.dpo.batch_size, "dpo"),
+            ("ranking.sft", self.ranking.sft.batch_size, "train_ranker"),
+            ("ranking.after_sft", self.ranking.after_sft.batch_size, "train_ranker"),
+        ]
+        if self.generative:
+            batches.append(("generative.sft", self.generative.sft.batch_size, "sft"))
+            batches.append(("generative.grpo", self.generative.grpo.batch_size, "sft"))
+        for key, size, rule in batches:
+            if size % (processes := getattr(self.hardware, rule).processes):
+                raise ValueError(f"{key}.batch_size should be a multiple of hardware.{rule}'s {processes} processes")
+        return self
 
 
 class Params(Settings):
@@ -150,9 +202,10 @@ class Params(Settings):
         return "official" if self.active.sample is None else "sample"
 
     def for_the_record(self) -> dict[str, Any]:
-        """What decides the active profile's results, without a path of this machine."""
+        """What decides the active profile's results, without a path or an address of this machine."""
         shared = self.model_dump(exclude={"profiles": True, "data_dir": True, "data": {"download_host"}})
-        return shared | {"profiles": {self.profile: self.active.model_dump()}}
+        profile = self.active.model_dump(exclude={"dialogue": {"hosted": {"__all__": {"base_url"}}}})
+        return shared | {"profiles": {self.profile: profile}}
 
 
 def load_params(path: Path, overrides: Mapping[str, Any]) -> Params:

@@ -46,6 +46,8 @@ class Job(BaseModel):
     inputs: Files
     outputs: Files
     parameters: dict[str, Any]
+    unstamped: dict[str, Any]  # arguments that cannot change the outputs
+    processes: int
     watched: Files  # read by the step through a parameter
     stamp: Path
     checkpoints: Path
@@ -56,7 +58,9 @@ class Job(BaseModel):
 
     def recipe(self, hasher: Hasher = hash_path) -> Recipe:
         inputs = {name: hasher(path) for name, path in flatten(self.inputs | self.watched)}
-        return Recipe(parameters=self.parameters, inputs=inputs, **dependencies(self.module)._asdict())
+        # Processes draw their own dropout and samples.
+        parameters = self.parameters | ({"processes": self.processes} if self.processes > 1 else {})
+        return Recipe(parameters=parameters, inputs=inputs, **dependencies(self.module)._asdict())
 
     def output_hashes(self, hasher: Hasher = hash_path) -> dict[str, str | None]:
         return {path.as_posix(): hasher(path) for _, path in flatten(self.outputs)}

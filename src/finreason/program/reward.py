@@ -27,9 +27,9 @@ class Reward(Settings):
     format: NonNegativeFloat
     tolerance: float = Field(ge=0, lt=1)
 
-    def check(self, program: str, stated: Value, answer: Value, table: Table) -> Checks:
+    def check(self, program: str, stated: Value | None, answer: Value, table: Table) -> Checks:
         exact = stated == answer
-        if isinstance(stated, str) or isinstance(answer, str):
+        if stated is None or isinstance(stated, str) or isinstance(answer, str):
             numeric = exact
         else:
             numeric = abs(stated - answer) <= self.tolerance * abs(answer)

@@ -18,6 +18,10 @@ class InvalidProgram(ValueError):
     """The program does not parse, or does not run."""
 
 
+class UnresolvedReference(InvalidProgram):
+    """`#n` names no earlier step."""
+
+
 class Step(NamedTuple):
     operation: str
     first: str
@@ -119,4 +123,4 @@ def _check_operand(argument: str, step_index: int) -> None:
     if earlier is None:
         read_number(argument)
     elif earlier >= step_index:
-        raise InvalidProgram(f"{argument} is not an earlier step")
+        raise UnresolvedReference(f"{argument} is not an earlier step")

@@ -12,6 +12,7 @@ from torch import Tensor
 from transformers import AutoConfig
 
 from finreason.errors import InputError
+from finreason.modeling.context import context_length
 from finreason.modeling.loading import load_tokenizer
 from finreason.modeling.packing import LENGTH_STEP
 from finreason.modeling.settings import Pretrained
@@ -45,7 +46,7 @@ class Packer:
         self._causal = self._tokenizer.cls_token_id is None
         # The RoBERTa family counts positions from past its padding token.
         self._first_position = config.pad_token_id + 1 if "roberta" in config.model_type else 0
-        self._limit = config.max_position_embeddings - self._first_position
+        self._limit = context_length(config) - self._first_position
 
     def pack(self, question: Question, pool: Pool) -> Packed:
         """Only evidence is ever shortened, from its end."""

@@ -1,4 +1,4 @@
-"""Figures 2 and 3 of Kim et al."""
+"""Figures 2 and 3 of Kim et al., and the errors of the generating systems."""
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,18 @@ from finreason.report.tables import system_name
 
 BLUE, ORANGE = "#2a6fb0", "#e69f00"
 DPI = 110
+# Reds where the reply is unusable, and blues where it is a sound program with the wrong result.
+ERROR_COLOURS = {
+    "nested_call": "#7f0000",
+    "wrong_format": "#d7301f",
+    "unresolved_reference": "#fc8d59",
+    "failed_execution": "#fdd49e",
+    "follows_earlier_error": "#bdbdbd",
+    "missing_evidence": "#6a51a3",
+    "wrong_operand": "#2a6fb0",
+    "wrong_operation": "#9ecae1",
+    "wrong_value": "#4d4d4d",
+}
 
 
 def draw_ranking(rows: pd.DataFrame, baselines: pd.DataFrame) -> Figure:
@@ -46,6 +58,25 @@ def draw_bandit(curve: pd.DataFrame, arms: pd.DataFrame, window: int) -> Figure:
     axes.set(xlabel="episode", ylabel=f"mean reward over {window} episodes", xlim=(0, None), ylim=(0, None))
     axes.set_title(f"The bandit on FinQA train, with each arm's true mean\n{_provenance(arms)}")
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
+    return figure
+
+
+def draw_errors(errors: pd.DataFrame) -> Figure:
+    figure = Figure(figsize=(11, 2 + 0.28 * len(errors)), dpi=DPI, layout="constrained")
+    figure.suptitle(f"Errors by kind, on ConvFinQA dev (dialogue) and FinQA test (generative)\n{_provenance(errors)}")
+    kinds, longer = figure.subplots(1, 2, sharey=True, width_ratios=(4, 1))
+    places, left = np.arange(len(errors)), np.zeros(len(errors))
+    for kind, colour in ERROR_COLOURS.items():
+        kinds.barh(places, errors[kind], left=left, color=colour, label=kind.replace("_", " "))
+        left += errors[kind].to_numpy()
+    sets = errors["setting"].where(errors["study"] == "dialogue", "FinQA")
+    rows = zip(errors.to_dict("records"), sets, strict=True)
+    names = [f"{row['model']} {system_name(row)}, {where} (n = {row['n']})" for row, where in rows]
+    kinds.set_yticks(places, names, fontsize=8)
+    kinds.set(xlim=(0, 1), ylim=(len(errors) - 0.4, -0.6), xlabel="share of all turns")
+    longer.bar_label(longer.barh(places, errors["right_but_longer"], color=ORANGE), fmt="%.3f", fontsize=8, padding=2)
+    longer.set(xlim=(0, max(0.05, 1.5 * errors["right_but_longer"].max())), xlabel="right but longer than gold")
+    figure.legend(loc="outside lower center", ncols=5, frameon=False)
     return figure
 
 

@@ -1,23 +1,45 @@
 """Every figure of a table's row, from per-item results."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean
+from typing import get_args
 
 import pandas as pd
 
 from finreason.report.intervals import page_bootstrap
-from finreason.report.verdicts import PickVerdict, TurnVerdict
+from finreason.report.verdicts import ErrorKind, PickVerdict, Prompt, TurnVerdict
 
 
-def dialogue_measures(verdicts: Sequence[TurnVerdict]) -> dict[str, float | None]:
-    lengths = [verdict.steps for verdict in verdicts if verdict.steps is not None]
+def reply_measures(verdicts: Sequence[TurnVerdict], prompt: Prompt) -> dict[str, float | None]:
+    """Accuracy is the stated answer's where the prompt asks for one, and otherwise the executed calculation's."""
+    pages, executed = [v.page for v in verdicts], [bool(v.execution) for v in verdicts]
+    measures: dict[str, float | None] = {}
+    if prompt == "calculation_only":
+        measures |= _accuracy(pages, executed)
+    else:
+        measures |= _accuracy(pages, [bool(v.stated_right) for v in verdicts])
+        measures["accuracy_et"] = fmean(bool(v.stated_tolerated) for v in verdicts)
+        measures["unanswered_rate"] = fmean(v.stated is None for v in verdicts)
+    if prompt == "hybrid":
+        measures["calculation_accuracy"] = fmean(executed)
+    if prompt != "final_answer":
+        measures["program_accuracy"] = fmean(bool(v.program) for v in verdicts)
+        measures["parse_rate"] = fmean(v.steps is not None for v in verdicts)
+        measures["parse_error_rate"] = fmean(v.steps is None for v in verdicts)
+        measures["mean_program_length"] = _mean_of_known(v.steps for v in verdicts)
+    return measures | {
+        "mean_reply_tokens": _mean_of_known(v.tokens for v in verdicts),
+        "evidence_lines_cut": sum(v.evidence_lines_cut for v in verdicts),
+    }
+
+
+def error_measures(verdicts: Sequence[TurnVerdict]) -> dict[str, float]:
+    """Shares of all turns. `right` and the kinds of error add up to 1, and `right_but_longer` is part of `right`."""
     return {
-        **_accuracy([verdict.page for verdict in verdicts], [verdict.execution for verdict in verdicts]),
-        "program_accuracy": fmean(verdict.program for verdict in verdicts),
-        "parse_error_rate": 1 - len(lengths) / len(verdicts),
-        "mean_program_length": fmean(lengths) if lengths else None,
-        "mean_reply_tokens": fmean(verdict.tokens for verdict in verdicts),
-        "evidence_lines_cut": sum(verdict.evidence_lines_cut for verdict in verdicts),
+        "n": len(verdicts),
+        "right": fmean(v.error is None for v in verdicts),
+        "right_but_longer": fmean(v.error is None and (v.steps or 0) > (v.gold_steps or 0) for v in verdicts),
+        **{kind: fmean(v.error == kind for v in verdicts) for kind in get_args(ErrorKind)},
     }
 
 
@@ -52,3 +74,8 @@ def bandit_measures(runs: pd.DataFrame) -> pd.DataFrame:
 def _accuracy(pages: list[str], correct: list[bool]) -> dict[str, float]:
     low, high = page_bootstrap(pages, correct)
     return {"accuracy": fmean(correct), "ci_low": low, "ci_high": high, "n": len(correct)}
+
+
+def _mean_of_known(counts: Iterable[int | None]) -> float | None:
+    known = [count for count in counts if count is not None]
+    return fmean(known) if known else None

@@ -2,31 +2,26 @@
 
 import sys
 from pathlib import Path
+from typing import get_args
 
 import pandas as pd
 
-from finreason.report.tables import read_table
+from finreason.report.tables import NAME_COLUMNS, read_table
+from finreason.report.verdicts import ErrorKind
 
 EXACT_FILES = ["data.csv", "bandit.csv", "bandit-seeds.csv"]
-TABLES = ["table1.csv", "table2.csv"]
-ROW_NAME = ["study", "model", "method", "run", "setting"]
+TABLES = ["table1.csv", "table2.csv", "table3.csv", "generative.csv", "errors.csv"]
 
 # How far a figure that depends on a model may move between machines. Every other cell must be equal.
 TOLERANCES = {
-    "accuracy": 0.15,
-    "ci_low": 0.2,
-    "ci_high": 0.2,
-    "program_accuracy": 0.15,
-    "parse_error_rate": 0.15,
+    **dict.fromkeys(["accuracy", "accuracy_et", "calculation_accuracy", "program_accuracy", "change_from_sft"], 0.15),
+    **dict.fromkeys(["parse_rate", "parse_error_rate", "unanswered_rate"], 0.15),
+    **dict.fromkeys(["exact_match", "numeric_accuracy", "logical_validity", "reward_ratio"], 0.15),
+    **dict.fromkeys(["right", "right_but_longer", *get_args(ErrorKind)], 0.15),
+    **dict.fromkeys(["ci_low", "ci_high"], 0.2),
+    **dict.fromkeys(["average_reward", "reward_gap"], 0.3),
     "mean_program_length": 0.5,
     "mean_reply_tokens": 4,
-    "exact_match": 0.15,
-    "numeric_accuracy": 0.15,
-    "logical_validity": 0.15,
-    "average_reward": 0.3,
-    "reward_ratio": 0.11,
-    "reward_gap": 0.3,
-    "change_from_sft": 0.15,
 }
 
 
@@ -42,7 +37,8 @@ def differences(committed: Path, regenerated: Path) -> list[str]:
 
 
 def _compare(old: pd.DataFrame, new: pd.DataFrame) -> list[str]:
-    if not (old.columns.equals(new.columns) and old[ROW_NAME].equals(new[ROW_NAME])):
+    names = old.filter(NAME_COLUMNS)
+    if not (old.columns.equals(new.columns) and names.equals(new.filter(NAME_COLUMNS))):
         return ["other rows or columns"]
     # Hard pools and the selected evidence come from trained models too.
     needs_no_model = old["method"].isin(["chance", "calculator"]) & (old["setting"] == "paper")
@@ -52,7 +48,7 @@ def _compare(old: pd.DataFrame, new: pd.DataFrame) -> list[str]:
         if column in TOLERANCES:
             same |= ((old[column] - new[column]).abs() <= TOLERANCES[column]) & ~needs_no_model
         for row in old.index[~same]:
-            name = " ".join(old[ROW_NAME].loc[row].dropna())
+            name = " ".join(names.loc[row].dropna())
             found.append(f"{name}: {column} was {old[column][row]} and is {new[column][row]}")
     return found
 

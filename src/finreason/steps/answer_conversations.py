@@ -6,7 +6,7 @@ from finreason.data.evidence.records import Evidenced
 from finreason.data.splits import fixed_subset
 from finreason.dialogue.conversing import converse
 from finreason.dialogue.prompting import Prompter
-from finreason.dialogue.settings import History
+from finreason.dialogue.settings import History, Target
 from finreason.files import read_lines, write_lines
 from finreason.modeling.loading import load_to_decode
 from finreason.modeling.settings import Decoding, Numerics, Pretrained
@@ -21,13 +21,14 @@ def run(
     model: Pretrained,
     numerics: Numerics,
     max_evidence_tokens: int,
+    target: Target,
     decoding: Decoding,
     history: History,
     turns: int | None,
     checkpoints: Path,
 ) -> None:
     conversations = fixed_subset(read_lines(split, Evidenced), turns)
-    prompter = Prompter(model, instructions, max_evidence_tokens)
+    prompter = Prompter(model, instructions, max_evidence_tokens, target)
     policy = load_to_decode(model, numerics, adapter)
     answers = converse(policy, prompter, conversations, history, decoding, checkpoints)
     progress = tqdm(answers, total=len(conversations), unit="conversation")

@@ -2,6 +2,7 @@ from pathlib import Path
 
 from finreason.data.evidence.records import Evidenced
 from finreason.dialogue.prompting import Prompter
+from finreason.dialogue.settings import Target
 from finreason.dialogue.sft import sft_trainer
 from finreason.files import read_lines
 from finreason.modeling.loading import load_with_new_adapter
@@ -18,13 +19,14 @@ def run(
     model: Pretrained,
     numerics: Numerics,
     max_evidence_tokens: int,
+    target: Target,
     lora: Lora,
     schedule: Schedule,
     seed: int,
     checkpoints: Path,
 ) -> None:
     conversations = read_lines(train, Evidenced)
-    prompter = Prompter(model, instructions, max_evidence_tokens)
+    prompter = Prompter(model, instructions, max_evidence_tokens, target)
     cuts = sum(message.lines_cut for c in conversations for message in prompter.messages(c))
     print(f"{len(conversations)} conversations; {cuts} lines of evidence cut to fit max_evidence_tokens")
     policy = load_with_new_adapter(model, numerics, lora, seed)

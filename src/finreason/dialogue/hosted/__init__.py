@@ -1,0 +1,1 @@
+"""Models behind an endpoint that speaks OpenAI's chat API."""

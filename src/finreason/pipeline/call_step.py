@@ -1,0 +1,85 @@
+"""Calls a job's step, in this process or in several, and measures it."""
+
+import importlib
+import inspect
+import os
+import platform
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pydantic import validate_call
+
+from finreason.errors import InputError
+from finreason.files import write_json
+from finreason.modeling.cost import peak_resident_mb
+from finreason.pipeline.stamps import Job, Run, flatten
+
+
+def call_step(job: Job, checkpoints: Path) -> Run:
+    return _call(job, checkpoints) if job.processes == 1 else _call_in_processes(job, checkpoints)
+
+
+def _call(job: Job, checkpoints: Path) -> Run:
+    started, commit, resumed = time.monotonic(), _commit(), checkpoints.exists()
+    step = importlib.import_module(job.module).run
+    extra = {"checkpoints": checkpoints} if "checkpoints" in inspect.signature(step).parameters else {}
+    validate_call(step)(**job.inputs, **job.outputs, **job.parameters, **job.unstamped, **extra)
+    return Run(
+        read=[path for _, path in flatten(job.inputs)],
+        commit=commit,
+        hardware=_hardware(),
+        seconds=round(time.monotonic() - started, 1),
+        peak_memory_mb=peak_resident_mb(),
+        resumed=resumed,
+    )
+
+
+def _call_in_processes(job: Job, checkpoints: Path) -> Run:
+    """Unlike those of `accelerate launch`, these processes end when the job is killed, and need no MPI on a CPU."""
+    from torch.multiprocessing.spawn import ProcessExitedException, start_processes
+
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with TemporaryDirectory() as folder:
+        try:
+            start_processes(_work, (job, checkpoints, port, Path(folder)), job.processes)
+        except ProcessExitedException as error:
+            raise InputError(str(error)) from None
+        return Run.model_validate_json(Path(folder, "0.json").read_bytes())
+
+
+def _work(rank: int, job: Job, checkpoints: Path, port: int, runs: Path) -> None:
+    import torch
+
+    threads = max(1, torch.get_num_threads() // job.processes)
+    torch.set_num_threads(threads)
+    os.environ.update(MASTER_ADDR="127.0.0.1", MASTER_PORT=str(port), OMP_NUM_THREADS=str(threads))
+    for scope in ("", "LOCAL_"):
+        os.environ.update({f"{scope}RANK": str(rank), f"{scope}WORLD_SIZE": str(job.processes)})
+    try:
+        write_json(runs / f"{rank}.json", _call(job, checkpoints))
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+    torch.distributed.barrier()
+    torch.distributed.destroy_process_group()
+
+
+def _commit() -> str:
+    def git(*arguments: str) -> str:
+        return subprocess.run(["git", *arguments], capture_output=True, text=True).stdout.strip()
+
+    commit = git("rev-parse", "--verify", "--quiet", "HEAD") or "unknown"
+    return f"{commit}-dirty" if git("status", "--porcelain", "src", "rules", "workflow") else commit
+
+
+def _hardware() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
+    name = next((line.partition(": ")[2] for line in lines if line.startswith("model name")), platform.machine())
+    torch = sys.modules.get("torch")
+    gpu = f", {torch.cuda.get_device_name()}" if torch and torch.cuda.is_initialized() else ""
+    return f"{name}, {os.cpu_count()} cores{gpu}"

@@ -1,0 +1,1 @@
+"""The one rule that reads a calculation or an answer from any system's reply."""
