@@ -38,6 +38,7 @@ for dataset in DATASETS:
                 raw=raw_files(dataset),
             log:
                 f"{LOGS}/download_{dataset}.log",
+            localrule: True
             params:
                 job=step("download_dataset", dataset=dataset, host=PARAMS.data.download_host),
             shell:

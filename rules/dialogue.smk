@@ -181,6 +181,7 @@ rule score:
         verdicts=DIALOGUE + "/{model}/{method}/{split}-{history}/verdicts.jsonl",
     log:
         LOGS + "/{model}/{method}/score-{split}-{history}.log",
+    localrule: True
     params:
         job=step("score_replies", prompt=prompt, history=lambda wildcards: wildcards.history),
     shell:

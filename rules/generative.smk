@@ -123,6 +123,7 @@ rule generative_score:
         verdicts=GENERATIVE + "/{model}/{stage}/{split}/verdicts.jsonl",
     log:
         LOGS + "/generative/{model}/{stage}/score-{split}.log",
+    localrule: True
     params:
         job=step("score_replies", prompt="calculation_only", history="own"),
     shell:

@@ -36,6 +36,7 @@ rule record_run:
         record=PUBLISHED + "/{study}-run.json",
     log:
         LOGS + "/record-{study}.log",
+    localrule: True
     params:
         job=step("record_run", stamps=GRAPH.stamps, parameters=PARAMS.for_the_record(), data=PARAMS.data_source),
     shell:

@@ -185,6 +185,7 @@ rule judge_picks:
         picks=RANKING + "/{model}/{kind}/{system}/{split}/picks.jsonl",
     log:
         LOGS + "/{model}/{kind}/{system}/judge-{split}.log",
+    localrule: True
     params:
         job=step("judge_picks", reward=PARAMS.reward),
     shell:

@@ -108,6 +108,7 @@ rule data_table:
         table="{folder}/data.csv",
     log:
         LOGS + "/{folder}/data.log",
+    localrule: True
     params:
         job=step("tabulate_data", **SOURCE),
     shell:
@@ -123,6 +124,7 @@ rule reply_rows:
         part=directory("{folder}/{part}"),
     log:
         LOGS + "/{folder}/{part}-rows.log",
+    localrule: True
     params:
         job=step(
             "tabulate_replies",
@@ -143,6 +145,7 @@ rule ranking_rows:
         part=directory("{folder}/ranking/{role}"),
     log:
         LOGS + "/{folder}/ranking-{role}.log",
+    localrule: True
     params:
         job=step(
             "tabulate_ranking", systems=lambda wildcards: RANKING_SYSTEMS[wildcards.role], trained=trained, **SOURCE
@@ -160,6 +163,7 @@ rule table:
         metrics="results/metrics/{table}.json",
     log:
         LOGS + "/results/{table}.log",
+    localrule: True
     params:
         job=step("join_table"),
     shell:
@@ -174,6 +178,7 @@ rule errors:
         figure="results/errors.png",
     log:
         LOGS + "/results/errors.log",
+    localrule: True
     params:
         job=step("join_errors"),
     shell:
@@ -188,6 +193,7 @@ rule ranking_figure:
         figure="{folder}/figure2.png",
     log:
         LOGS + "/{folder}/figure2.log",
+    localrule: True
     params:
         job=step("draw_ranking"),
     shell:
@@ -204,6 +210,7 @@ rule bandit_table:
         figure="{folder}/figure3.png",
     log:
         LOGS + "/{folder}/bandit.log",
+    localrule: True
     params:
         job=step("tabulate_bandit", episodes=PARAMS.bandit.episodes, window=PARAMS.bandit.window, **SOURCE),
     shell:
