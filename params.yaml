@@ -143,8 +143,8 @@ profiles:
       trained_prompt: brief
       max_evidence_tokens: 160
       lora: {rank: 16, alpha: 32, dropout: 0.0}
-      sft: {learning_rate: 5.0e-4, final_rate_share: 0.05, warmup_steps: 20, steps: 400, batch_size: 4}
-      grpo: {learning_rate: 1.5e-5, final_rate_share: 1.0, warmup_steps: 0, steps: 100, batch_size: 2}
+      sft: {learning_rate: 5.0e-4, final_rate_share: 0.05, warmup_steps: 20, steps: 200, batch_size: 4}
+      grpo: {learning_rate: 1.5e-5, final_rate_share: 1.0, warmup_steps: 0, steps: 50, batch_size: 2}
       decoding: {max_new_tokens: 80, batch_size: 32}
       questions: 300
     hardware:

@@ -15,15 +15,21 @@ from finreason.report.tables import read_table
 ADAPTER = "artifacts/demo/dialogue/tiny/sft/adapter"
 
 
+def has_checkpoint(project):
+    """Unlike a glob, the walk survives folders that vanish under it."""
+    return any(name.startswith("step-") for _, names, _ in os.walk(project.root / "checkpoints") for name in names)
+
+
 def test_after_kill_9_training_resumes_and_finished_work_is_kept(tiny_model, tmp_path):
     project = Project.create(tmp_path / "checkout", instant=False)
     project.edit("src/finreason/modeling/checkpoints.py", "CHECKPOINT_SECONDS = 60", "CHECKPOINT_SECONDS = 0")
     project.set("profiles.demo.evidence", {"kind": "full_report"})
     project.set("profiles.demo.dialogue.models", {"tiny": tiny_model.model_dump() | {"stands_in_for": None}})
     project.set("profiles.demo.dialogue.sft.steps", 200)
+    project.set("profiles.demo.hardware.sft.threads", 1)
 
     run = subprocess.Popen(["snakemake", ADAPTER], cwd=project.root, env=project.environment, start_new_session=True)
-    while not any(project.root.glob("checkpoints/**/step-*")):
+    while not has_checkpoint(project):
         assert run.poll() is None
         time.sleep(0.02)
     os.killpg(run.pid, signal.SIGKILL)
@@ -34,7 +40,7 @@ def test_after_kill_9_training_resumes_and_finished_work_is_kept(tiny_model, tmp
     assert "Resuming from step-" in project.shell(f"snakemake {ADAPTER}")
     assert evidence.stat().st_mtime_ns == written
     assert json.loads(project.read(f"{ADAPTER}/../curve.jsonl").splitlines()[-1])["step"] == 200
-    assert not any(project.root.glob("checkpoints/**/step-*"))
+    assert not has_checkpoint(project)
     assert "Nothing to be done" in project.shell(f"snakemake {ADAPTER}")
 
 

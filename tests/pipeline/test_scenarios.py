@@ -65,7 +65,7 @@ def test_an_experiment_in_a_copy_can_be_applied_without_a_job(project, command):
 
 
 def test_a_queued_experiment_runs_its_own_code(project):
-    step = "src/finreason/steps/tabulate_dialogue.py"
+    step = "src/finreason/steps/tabulate_replies.py"
     project.edit(step, "VERSION = 1", "VERSION = 2")
     project.shell("dvc exp run --queue -n trial")
     project.edit(step, "VERSION = 2", "raise SystemExit('the checkout was used')")
@@ -182,7 +182,7 @@ def test_an_override_is_not_recorded_against_the_parameters_file(project):
 def test_work_finished_for_a_single_target_or_before_a_failure_survives_an_experiment(project):
     project.set("dpo.length_alpha", 0.5)
     assert project.jobs(f"snakemake {MODEL}/ldpo/adapter") == Counter(train_dpo=1)
-    project.edit("src/finreason/steps/tabulate_dialogue.py", "VERSION = 1", "raise SystemExit('broken')")
+    project.edit("src/finreason/steps/tabulate_replies.py", "VERSION = 1", "raise SystemExit('broken')")
     project.shell("dvc exp run", succeeds=False)
     assert project.jobs("git checkout -q src && dvc exp run") == TABLE
     assert not any(path.is_file() for path in (project.root / "checkpoints").rglob("*"))

@@ -46,8 +46,8 @@ def test_a_hosted_model_adds_its_three_rows_and_how_it_is_called_reruns_nothing(
 
 def test_the_seed_leaves_the_pools_as_they_are(project):
     plan = project.shell("snakemake -n --quiet rules --config seed=1")
-    assert "ranker_sft" in plan
-    assert "pools" not in plan
+    assert "\nranker_sft " in plan
+    assert "\npools " not in plan
 
 
 def test_without_finqa_an_earlier_table_is_not_taken_as_final(project, sample_dir):

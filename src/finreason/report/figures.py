@@ -75,7 +75,7 @@ def draw_errors(errors: pd.DataFrame) -> Figure:
     kinds.set_yticks(places, names, fontsize=8)
     kinds.set(xlim=(0, 1), ylim=(len(errors) - 0.4, -0.6), xlabel="share of all turns")
     longer.bar_label(longer.barh(places, errors["right_but_longer"], color=ORANGE), fmt="%.3f", fontsize=8, padding=2)
-    longer.set(xlim=(0, max(0.05, 1.5 * errors["right_but_longer"].max())), xlabel="right but longer than gold")
+    longer.set(xlim=(0, max(0.05, 1.5 * errors["right_but_longer"].max())), xlabel="right but longer")
     figure.legend(loc="outside lower center", ncols=5, frameon=False)
     return figure
 
