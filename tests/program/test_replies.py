@@ -34,6 +34,7 @@ GROWTH = "subtract(840, 700), divide(#0, 700)"
         ("-4.5%", "-4.5%"),
         ("Calculation: $2,111 million\nAnswer: 2111", "2,111"),
         ("**840**.", "840"),
+        ("Q: what was it in 2016?\n840\nQ: and in 2015?\n700", "840"),
         ("840 (the 2016 figure)", "840"),
         ("840\nQ: and the growth?\nsubtract(840, 700)", "840"),
     ],

@@ -12,8 +12,8 @@ AMOUNT = (
 # After a number or a call, this goes on with the arithmetic.
 OPERATOR = r" *(?:[-+*/^\u00d7÷]|x|minus|plus|times|divided by|multiplied by) *[-$#(.]*\d"
 
-# Small models go on to ask themselves a question, and answer that.
-_INVENTED_TURN = re.compile(r"\n\s*(?:q|question):", re.IGNORECASE)
+# Small models repeat the question first, and go on to ask themselves another.
+_QUESTION = re.compile(r"^ *(?:q|question):.*", re.IGNORECASE | re.MULTILINE)
 _FENCE = re.compile(r"```(?:[a-z]+(?= *\n))?")
 _LATEX_WRAPPER = re.compile(r"\\(?:text|textbf|mathrm|boxed)\{([^{}]*)\}")
 _DECORATION = re.compile(r"`|\*\*(?!\s?\d)|(?<![\d)])(?<![\d)] )\*\*|\\[][()]|\\(?=[%$#_])|\$\$|\r")
@@ -23,7 +23,8 @@ def plain(reply: str) -> str:
     text = _FENCE.sub("", reply.replace("\u2212", "-").replace("\u00a0", " ").replace("{,}", ","))
     # Twice, for `\boxed{\text{...}}`.
     text = _LATEX_WRAPPER.sub(r"\1", _LATEX_WRAPPER.sub(r"\1", text))
-    return _INVENTED_TURN.split(_DECORATION.sub("", text).strip(), maxsplit=1)[0]
+    opening, *after_questions = _QUESTION.split(_DECORATION.sub("", text).strip())
+    return (after_questions[0] if after_questions and not opening else opening).strip()
 
 
 def literal(amount: str) -> str:
