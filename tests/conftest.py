@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,14 @@ settings.load_profile("seeded")
 ROOT = Path(__file__).parents[1]
 SAMPLE = Sample(seed=0, train_pages=60, reporting_pages=8)
 FLOAT32 = Numerics(device="cpu", dtype="float32", quantisation="none")
+
+
+@pytest.fixture(autouse=True)
+def fresh_accelerator():
+    """Accelerate keeps one device and precision for a whole process."""
+    yield
+    if state := sys.modules.get("accelerate.state"):
+        state.AcceleratorState._reset_state(reset_partial_state=True)
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,6 @@ from importlib import import_module
 
 import pytest
 import torch
-from accelerate.state import AcceleratorState
 from conftest import FLOAT32
 from tiny import TEMPLATES, save_tiny_model
 from trainings import learned, outputs, step_arguments
@@ -39,10 +38,7 @@ def model(request, tmp_path_factory, sample_dir):
 
 @pytest.fixture(params=NUMERICS)
 def numerics(request):
-    # Accelerate keeps one device and precision for a whole process.
-    AcceleratorState._reset_state(reset_partial_state=True)
-    yield request.param
-    AcceleratorState._reset_state(reset_partial_state=True)
+    return request.param
 
 
 @pytest.fixture

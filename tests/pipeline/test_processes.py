@@ -18,9 +18,6 @@ needs_two_gpus = pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs
 
 @pytest.fixture(scope="module", params=[FLOAT32, pytest.param(CUDA, marks=needs_two_gpus)], ids=["cpu", "cuda"])
 def train(request, tmp_path_factory, conversations, tiny_model):
-    from accelerate.state import AcceleratorState
-
-    AcceleratorState._reset_state(reset_partial_state=True)
     alone, together = tmp_path_factory.mktemp("alone"), tmp_path_factory.mktemp("together")
     arguments = step_arguments(alone, conversations, tiny_model, request.param)
 
@@ -37,8 +34,7 @@ def train(request, tmp_path_factory, conversations, tiny_model):
         return learned(folder / step), (folder / f"{step}.json").read_text()
 
     run("train_sft", 1)
-    yield run
-    AcceleratorState._reset_state(reset_partial_state=True)
+    return run
 
 
 def losses(log):
