@@ -22,6 +22,7 @@ TOLERANCES = {
     **dict.fromkeys(["average_reward", "reward_gap"], 0.3),
     "mean_program_length": 0.5,
     "mean_reply_tokens": 4,
+    "evidence_lines_cut": 5,
 }
 
 
