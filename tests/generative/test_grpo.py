@@ -1,6 +1,7 @@
 import pytest
 import torch
 from conftest import FLOAT32
+from trainings import REWARD
 
 from finreason.data.records import Gold, Report, Triple
 from finreason.generative import grpo
@@ -9,9 +10,7 @@ from finreason.modeling import resumable
 from finreason.modeling.loading import load_with_new_adapter
 from finreason.modeling.settings import Lora, Schedule
 from finreason.modeling.training import trainer_arguments
-from finreason.program.reward import Reward
 
-REWARD = Reward(exact=1, numeric=0.9, logic=0.5, format=0.3, tolerance=0.05)
 REPORT = Report(page="p", pre_text=[], table=[], post_text=[])
 QUESTION = Triple(id="q", report=REPORT, question="?", gold=Gold(program="subtract(840, 700)", answer=140))
 

@@ -167,6 +167,11 @@ class Project:
     def read(self, file="results/table2.csv"):
         return (self.root / file).read_text()
 
+    def copy_to(self, folder):
+        """With the journal and libraries that lie beside it."""
+        shutil.copytree(self.root.parent, folder)
+        return Project(folder / self.root.name)
+
     def clone(self):
         self.shell("git clone -q . ../clone")
         return Project(self.root.parent / "clone")

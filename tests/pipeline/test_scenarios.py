@@ -23,8 +23,7 @@ def built(tmp_path_factory):
 
 @pytest.fixture
 def project(built, tmp_path):
-    shutil.copytree(built.root.parent, tmp_path / "copy")
-    return Project(tmp_path / "copy/checkout")
+    return built.copy_to(tmp_path / "copy")
 
 
 def use_local_data(project, sample_dir):

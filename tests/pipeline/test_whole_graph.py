@@ -19,8 +19,7 @@ def built(tmp_path_factory):
 
 @pytest.fixture
 def project(built, tmp_path):
-    shutil.copytree(built.root.parent, tmp_path / "copy")
-    return Project(tmp_path / "copy/checkout")
+    return built.copy_to(tmp_path / "copy")
 
 
 def test_one_objectives_parameter_retrains_that_objective_alone(project):

@@ -6,13 +6,13 @@ import pytest
 import torch
 from conftest import FLOAT32
 from safetensors.torch import load_file
+from trainings import REWARD
 
 from finreason.data.evidence.facts import facts_of
 from finreason.data.readers import read_records
 from finreason.errors import InputError
 from finreason.files import read_json, read_lines, write_lines
 from finreason.modeling.settings import Pretrained
-from finreason.program.reward import Reward
 from finreason.ranking.packing import PREFIX, Packer
 from finreason.ranking.pools.paper import paper_pool
 from finreason.ranking.ranker import new_ranker
@@ -123,7 +123,7 @@ def test_every_method_starts_from_sft_and_moves_its_weights(model, items, tmp_pa
             training=tmp_path / "training.json",
             objective=objective,
             course=Course(epochs=1, batch_size=4, learning_rate=1e-2, final_rate_share=1),
-            reward=Reward(exact=1, numeric=0.9, logic=0.5, format=0.3, tolerance=0.05),
+            reward=REWARD,
             checkpoints=tmp_path / "checkpoints",
             **common,
             **start,

@@ -47,6 +47,11 @@ def read_number(literal: str) -> float:
     return value
 
 
+def size_of(literal: str) -> float:
+    """Programs often drop a cell's minus or percent sign, so neither counts."""
+    return abs(read_number(literal.replace("%", "")))
+
+
 def reference(argument: str) -> int | None:
     """The step that `#n` names, or None for any other argument."""
     match = _REFERENCE.fullmatch(argument)

@@ -9,8 +9,8 @@ from scipy.stats import rankdata
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from finreason.program.reward import result_of
-from finreason.program.syntax import InvalidProgram, parse
-from finreason.ranking.operands import FactIndex, Steps, page_numbers, size_of, steps_of
+from finreason.program.syntax import InvalidProgram, parse, size_of
+from finreason.ranking.operands import FactIndex, Steps, page_numbers, steps_of
 from finreason.ranking.pools.looks import blind_features
 from finreason.ranking.records import POOL_SIZE, Candidate, Pool, Question
 from finreason.ranking.settings import Baseline

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from finreason.data.evidence.facts import Fact
-from finreason.program.syntax import TABLE_OPERATIONS, Program, Step, literals
+from finreason.program.syntax import TABLE_OPERATIONS, Program, Step, literals, size_of
 
 Steps = tuple[Step, ...]
 
@@ -15,11 +15,6 @@ def steps_of(program: Program) -> Steps:
 def page_numbers(program: Program) -> list[str]:
     """Each operand that is not a constant, once."""
     return [literal for literal in dict.fromkeys(literals(program)) if not literal.startswith("const_")]
-
-
-def size_of(literal: str) -> float:
-    """Programs often drop a cell's minus or percent sign, so neither counts."""
-    return abs(float(literal.replace(",", "").replace("%", "")))
 
 
 class FactIndex:

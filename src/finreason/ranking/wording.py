@@ -6,7 +6,7 @@ from string import ascii_lowercase
 from finreason.data.evidence.facts import Fact
 from finreason.data.evidence.render import fact_lines, full_report
 from finreason.program.execute import Value
-from finreason.ranking.operands import size_of
+from finreason.program.syntax import size_of
 from finreason.ranking.records import Candidate, Question
 from finreason.ranking.settings import Reading
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from finreason.data.evidence.facts import LABEL_WORDS, words_of
 from finreason.data.records import Triple
-from finreason.program.execute import execute
 from finreason.program.replies.calculation import Calculation
-from finreason.program.syntax import TABLE_OPERATIONS, InvalidProgram, Program, literals, parse, read_number
+from finreason.program.reward import result_of
+from finreason.program.syntax import TABLE_OPERATIONS, Program, literals, parse, size_of
 from finreason.report.verdicts import ErrorKind
 
 Operand = float | str  # a number's size, or a row's name
@@ -22,21 +22,18 @@ class Mistake(NamedTuple):
 
 
 def operands(program: Program | None, *, constants: bool = False) -> set[Operand]:
-    """Programs often drop a cell's minus or percent sign, so neither counts."""
     if program is None:
         return set()
     rows = {step.first for step in program if not isinstance(step, str) and step.operation in TABLE_OPERATIONS}
     numbers = (literal for literal in literals(program) if constants or not literal.startswith("const_"))
-    return {*rows, *(abs(read_number(literal.replace("%", ""))) for literal in numbers)}
+    return {*rows, *map(size_of, numbers)}
 
 
 def calculation_error(calculation: Calculation, turn: Triple, shown: str, earlier: Sequence[Mistake]) -> ErrorKind:
     """`shown` is all that the system had read by then, and `earlier` holds the mistakes in its history."""
     if calculation.program is None:
         return calculation.fault or "wrong_format"
-    try:
-        execute(calculation.program, turn.report.table)
-    except InvalidProgram:
+    if result_of(calculation.text, turn.report.table) is None:
         return "failed_execution"
     gold = parse(turn.gold.program)
     wanted, used = operands(gold), operands(calculation.program, constants=True)

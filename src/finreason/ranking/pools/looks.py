@@ -4,8 +4,8 @@ import math
 
 from finreason.data.evidence.facts import Fact
 from finreason.program.execute import Value
-from finreason.program.syntax import ARITHMETIC, TABLE_OPERATIONS, read_number, reference
-from finreason.ranking.operands import Steps, alignment, page_numbers, size_of
+from finreason.program.syntax import ARITHMETIC, TABLE_OPERATIONS, read_number, reference, size_of
+from finreason.ranking.operands import Steps, alignment, page_numbers
 
 OPERATIONS = ARITHMETIC + TABLE_OPERATIONS
 STEPS_SEEN = 3
