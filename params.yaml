@@ -81,6 +81,20 @@ profiles:
       grpo: {learning_rate: 1.5e-5, final_rate_share: 1.0, warmup_steps: 0, steps: 6, batch_size: 1}
       decoding: {max_new_tokens: 40, batch_size: 16}
       questions: 60
+    best:
+      name: minilm-pointer
+      encoder: {id: cross-encoder/ms-marco-MiniLM-L6-v2, revision: 233902d25c440f23af6f7d6e94d2946bac0bee0a}
+      layers: 2
+      evidence_tokens: 128
+      beam: 6
+      training:
+        steps: 150
+        batch_size: 16
+        encoder_learning_rate: 2.0e-4
+        learning_rate: 2.0e-3
+        invented_share: 0.15
+        unanswerable_share: 0.06
+      ablation: {layers: 1, steps: 50}
     hardware:
       evidence: {threads: 4, mem_mb: 4000}
       sft: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 4, mem_mb: 6000}
@@ -90,6 +104,7 @@ profiles:
       pools: {threads: 1, mem_mb: 3000}
       train_ranker: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 1, mem_mb: 3000}
       rank: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 1, mem_mb: 3000}
+      best: {threads: 4, mem_mb: 6000}
 
   # Real data and a small model.
   cpu:
@@ -147,6 +162,20 @@ profiles:
       grpo: {learning_rate: 1.5e-5, final_rate_share: 1.0, warmup_steps: 0, steps: 50, batch_size: 2}
       decoding: {max_new_tokens: 80, batch_size: 32}
       questions: 300
+    best:
+      name: minilm-pointer
+      encoder: {id: cross-encoder/ms-marco-MiniLM-L6-v2, revision: 233902d25c440f23af6f7d6e94d2946bac0bee0a}
+      layers: 4
+      evidence_tokens: 128
+      beam: 6
+      training:
+        steps: 3600
+        batch_size: 16
+        encoder_learning_rate: 2.0e-4
+        learning_rate: 2.0e-3
+        invented_share: 0.15
+        unanswerable_share: 0.06
+      ablation: {layers: 2, steps: 700}
     hardware:
       evidence: {threads: 4, mem_mb: 4000}
       sft: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 4, mem_mb: 8000}
@@ -156,6 +185,7 @@ profiles:
       pools: {threads: 1, mem_mb: 3000}
       train_ranker: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 1, mem_mb: 3000}
       rank: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 1, mem_mb: 3000}
+      best: {threads: 4, mem_mb: 6000}
 
   # The paper's models and values.
   gpu:
@@ -221,6 +251,20 @@ profiles:
       grpo: {learning_rate: 1.5e-5, final_rate_share: 1.0, warmup_steps: 0, steps: 720, batch_size: 8}
       decoding: {max_new_tokens: 128, batch_size: 8}
       questions: null
+    best:
+      name: minilm-pointer
+      encoder: {id: cross-encoder/ms-marco-MiniLM-L6-v2, revision: 233902d25c440f23af6f7d6e94d2946bac0bee0a}
+      layers: 4
+      evidence_tokens: 128
+      beam: 6
+      training:
+        steps: 4500
+        batch_size: 16
+        encoder_learning_rate: 2.0e-4
+        learning_rate: 2.0e-3
+        invented_share: 0.15
+        unanswerable_share: 0.06
+      ablation: {layers: 2, steps: 700}
     hardware:
       evidence: {threads: 4, mem_mb: 4000}
       sft: {device: cuda, dtype: bfloat16, quantisation: nf4, gpus: 1, threads: 4, mem_mb: 32000}
@@ -230,3 +274,4 @@ profiles:
       pools: {threads: 1, mem_mb: 3000}
       train_ranker: {device: cuda, dtype: bfloat16, quantisation: nf4, gpus: 1, threads: 4, mem_mb: 32000}
       rank: {device: cuda, dtype: bfloat16, quantisation: nf4, gpus: 1, threads: 4, mem_mb: 32000}
+      best: {threads: 4, mem_mb: 6000}

@@ -6,6 +6,9 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 Part = TypeVar("Part", bound="Settings")
 
+# A name becomes part of a path and a spreadsheet cell.
+NAME = r"^[A-Za-z0-9][A-Za-z0-9._-]*$"
+
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)

@@ -10,8 +10,8 @@ from finreason.dialogue.settings import Target
 from finreason.dialogue.wording import gold_reply, user_message
 from finreason.files import read_text
 from finreason.modeling.chat import Chat
-from finreason.modeling.loading import load_tokenizer
 from finreason.modeling.settings import Pretrained
+from finreason.modeling.tokenizer import load_tokenizer
 
 
 class Message(NamedTuple):

@@ -7,24 +7,14 @@ import torch
 from peft import LoraConfig, PeftModel, get_peft_model
 from transformers import (
     AutoModelForCausalLM,
-    AutoTokenizer,
     BitsAndBytesConfig,
     PreTrainedModel,
-    PreTrainedTokenizerBase,
     set_seed,
 )
 
 from finreason.errors import InputError
 from finreason.modeling.onednn import accelerate_frozen_layers
 from finreason.modeling.settings import Lora, Numerics, Pretrained
-
-
-def load_tokenizer(model: Pretrained) -> PreTrainedTokenizerBase:
-    try:
-        tokenizer: PreTrainedTokenizerBase = AutoTokenizer.from_pretrained(model.id, revision=model.revision)
-    except OSError as error:
-        raise InputError(f"cannot load the model {model.id}: {error}") from error
-    return tokenizer
 
 
 def load_with_new_adapter(model: Pretrained, numerics: Numerics, lora: Lora, seed: int) -> PeftModel:

@@ -10,6 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from finreason.modeling.products import multiply
+
 TYPICAL_ROWS = 256
 
 
@@ -46,18 +48,13 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, inputs: Tensor, layer: _PackedLayer) -> Tensor:
         context.layer = layer
-        return _multiply(inputs, layer.packed, layer.bias)
+        return multiply(inputs, layer.packed, layer.bias)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return _multiply(gradient, context.layer.packed_transpose, None), None
+        return multiply(gradient, context.layer.packed_transpose, None), None
 
 
 def _pack(weight: Tensor) -> Tensor:
     packed: Tensor = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), TYPICAL_ROWS)
     return packed
-
-
-def _multiply(inputs: Tensor, packed: Tensor, bias: Tensor | None) -> Tensor:
-    product: Tensor = torch.ops.mkldnn._linear_pointwise(inputs.contiguous(), packed, bias, "none", [], "")
-    return product

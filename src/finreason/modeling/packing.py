@@ -8,9 +8,8 @@ from torch.nn.functional import pad, scaled_dot_product_attention
 from transformers import AttentionInterface
 
 from finreason.modeling.context import check_length
+from finreason.modeling.products import LENGTH_STEP
 
-# oneDNN compiles a kernel for each length that it meets, so lengths are rounded up.
-LENGTH_STEP = 16
 CACHE_GROWTH = 128
 
 

@@ -8,6 +8,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, StringConstraints, Vali
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from finreason.answering.settings import Best
 from finreason.bandit.settings import Bandit
 from finreason.data.settings import Evidence, Sample
 from finreason.dialogue.hosted.settings import Hosted
@@ -17,10 +18,9 @@ from finreason.modeling.settings import Decoding, Lora, Numerics, Pretrained, Sc
 from finreason.program.reward import Reward
 from finreason.ranking.settings import Adapter, AfterSft, Course, Grpo, Pools, Ppo, Questions, Reading, Rloo
 from finreason.report.quoted import PAPER_FIGURES, paper_models
-from finreason.settings import Settings
+from finreason.settings import NAME, Settings
 
-# Becomes part of a path and a spreadsheet cell.
-Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$")]
+Name = Annotated[str, StringConstraints(pattern=NAME)]
 
 
 class Data(Settings):
@@ -66,6 +66,7 @@ class Hardware(Settings):
     pools: Allocation
     train_ranker: TrainingHardware
     rank: ModelHardware
+    best: Allocation = Allocation(threads=4, mem_mb=6000)
 
 
 class StandIn(Settings):
@@ -152,6 +153,7 @@ class Profile(Settings):
     dialogue: Dialogue
     ranking: Ranking
     generative: Generative | None = None  # None leaves the study out
+    best: Best | None = None
     hardware: Hardware
 
     @model_validator(mode="after")

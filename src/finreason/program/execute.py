@@ -43,7 +43,7 @@ def execute(program: Program, table: Table) -> Value:
     results: list[Value] = []
     for step in program:
         try:
-            result = _run(step, results, rows)
+            result = run_step(step, results, rows)
         except (ArithmeticError, ValueError) as error:
             raise InvalidProgram(f"step {len(results)} fails: {error}") from error
         if isinstance(result, float) and not math.isfinite(result):
@@ -58,7 +58,7 @@ def read_cell(cell: str) -> float:
     return read_number(cell.replace("$", "").partition("(")[0].strip())
 
 
-def _run(step: Step, results: list[Value], rows: dict[str, Sequence[str]]) -> Value:
+def run_step(step: Step, results: list[Value], rows: dict[str, Sequence[str]]) -> Value:
     if step.operation in _ON_NUMBERS:
         return _ON_NUMBERS[step.operation](_operand(step.first, results), _operand(step.second, results))
     if step.first not in rows:

@@ -13,9 +13,9 @@ from transformers import AutoConfig
 
 from finreason.errors import InputError
 from finreason.modeling.context import context_length
-from finreason.modeling.loading import load_tokenizer
-from finreason.modeling.packing import LENGTH_STEP
+from finreason.modeling.products import LENGTH_STEP
 from finreason.modeling.settings import Pretrained
+from finreason.modeling.tokenizer import load_tokenizer
 from finreason.ranking.records import Pool, Question
 from finreason.ranking.settings import Reading
 from finreason.ranking.wording import candidate_text, evidence_lines

@@ -9,8 +9,8 @@ from scipy.stats import bootstrap
 RESAMPLES = 10_000
 
 
-def page_bootstrap(pages: Sequence[str], correct: Sequence[bool]) -> tuple[float, float]:
-    """A 95% percentile interval for accuracy. Pages are resampled, as errors on one page go together."""
+def page_bootstrap(pages: Sequence[str], correct: Sequence[float]) -> tuple[float, float]:
+    """A 95% percentile interval for a mean. Pages are resampled, as errors on one page go together."""
     totals = pd.DataFrame({"page": pages, "correct": correct}).groupby("page")["correct"].agg(["sum", "count"])
     if len(totals) < 2:
         return 0.0, 1.0

@@ -17,6 +17,7 @@ _YEAR = re.compile(r"(?<![\d.])(?:19[5-9]\d|20[0-4]\d)(?!\d|\.\d)")
 _ECHO = re.compile(r"(?<!\S)(-?([\d.,]+)%?) \( \2(?: %)? \)")
 _MONTH = re.compile(r"january|february|march|april|may|june|july|august|september|october|november|december")
 _SCALE = re.compile(r"thousand|[mb]illion")
+_WITHIN_LIST = re.compile(rf"[,()%]|and|fiscal|percent|shares|per|share|\d\d?|{_SCALE.pattern}|{_MONTH.pattern}")
 _SKIPPED = re.compile(r"\$|[.*_-]{2,}")
 
 
@@ -81,11 +82,12 @@ def _mentions(line: int, sentence: str) -> Iterator[Fact]:
     years = {at: int(word) for at, word in numbers.items() if _YEAR.fullmatch(word) and at not in scaled}
     # `2019s` and `2014` also stand for an apostrophe and a dash, so a year is never a fact.
     amounts = [at for at in numbers if at not in years]
+    listed = _listed_years(words, amounts, years)
     for order, at in enumerate(amounts):
         yield Fact(
             literal=numbers[at],
             value=read_number(numbers[at]),
-            year=_year_of(at, order, len(amounts), years, "respectively" in words),
+            year=listed.get(at) or _year_of(at, order, len(amounts), years, "respectively" in words),
             line=line,
             position=at,
             in_table=False,
@@ -102,6 +104,28 @@ def _numbers(words: list[str]) -> dict[int, str]:
         for at, word in enumerate(words)
         if _NUMBER.fullmatch(word) and not (at and len(word) < 3 and _MONTH.fullmatch(words[at - 1]))
     }
+
+
+def _listed_years(words: list[str], amounts: list[int], years: dict[int, int]) -> dict[int, int]:
+    """A list of amounts takes the nearest list of as many years, in order."""
+    found: dict[int, int] = {}
+    periods = _lists(words, list(years))
+    for listed in _lists(words, amounts):
+        if len(listed) > 1 and (fitting := [period for period in periods if len(period) == len(listed)]):
+            _, nearest = min((abs(period[0] - listed[0]), period) for period in fitting)
+            found.update(zip(listed, (years[at] for at in nearest), strict=True))
+    return found
+
+
+def _lists(words: list[str], places: list[int]) -> list[list[int]]:
+    """Runs of places with nothing but the words of a list between them."""
+    runs: list[list[int]] = []
+    for at in places:
+        if runs and all(map(_WITHIN_LIST.fullmatch, words[runs[-1][-1] + 1 : at])):
+            runs[-1].append(at)
+        else:
+            runs.append([at])
+    return runs
 
 
 def _year_of(at: int, order: int, amounts: int, years: dict[int, int], in_order: bool) -> int | None:

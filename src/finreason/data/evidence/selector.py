@@ -27,7 +27,7 @@ def score_facts(train: Sequence[Conversation], others: Sequence[Conversation]) -
     """
     inputs = [_inputs(conversation) for conversation in train]
     labels = [np.array(list(_labels(conversation)), dtype=bool) for conversation in train]
-    folds = [int(FOLDS * draw("fold", conversation.report.page)) for conversation in train]
+    folds = [fold_of(conversation) for conversation in train]
 
     def fit(without: int | None) -> HistGradientBoostingClassifier:
         chosen = [i for i, fold in enumerate(folds) if fold != without and labels[i].size]
@@ -39,6 +39,10 @@ def score_facts(train: Sequence[Conversation], others: Sequence[Conversation]) -
         train_scores.update(zip(members, _predict(fit(fold), [inputs[i] for i in members]), strict=True))
     other_scores = _predict(fit(None), [_inputs(conversation) for conversation in others])
     return [train_scores[i] for i in range(len(train))], other_scores
+
+
+def fold_of(conversation: Conversation) -> int:
+    return int(FOLDS * draw("fold", conversation.report.page))
 
 
 def operand_sizes(program: str) -> set[float]:

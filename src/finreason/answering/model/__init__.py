@@ -1,0 +1,1 @@
+"""The networks, their search, and their files."""

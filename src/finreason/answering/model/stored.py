@@ -1,0 +1,76 @@
+"""A trained model on disk: `design.json` and `weights.safetensors`.
+
+The encoder is stored as its change from the pretrained weights, in eight bits with a scale for each row.
+Everything else is float16. Every score comes from weights that were loaded from these files.
+"""
+
+from pathlib import Path
+from typing import Literal
+
+import torch
+from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from finreason.answering.answerer import Answerer
+from finreason.answering.model.building import new_network
+from finreason.answering.model.selector import Selector
+from finreason.answering.settings import Design
+from finreason.errors import InputError, describe
+from finreason.files import read_json, write_json
+
+DESIGN = "design.json"
+WEIGHTS = "weights.safetensors"
+FORMAT_VERSION: Literal[1] = 1
+_ENCODER = "network.encoder."
+
+
+class _Manifest(BaseModel):
+    format_version: Literal[1]
+    design: Design
+
+
+def save_answerer(folder: Path, answerer: Answerer) -> None:
+    pretrained = _trained_weights(Selector(), new_network(answerer.design, seed=0))
+    tensors = {}
+    for name, weight in _trained_weights(answerer.selector, answerer.network).items():
+        stored = weight - pretrained[name] if name.startswith(_ENCODER) else weight
+        if name.startswith(_ENCODER) and stored.ndim == 2:
+            scale = tensors[f"{name}.scale"] = stored.abs().amax(1, keepdim=True).clamp(min=1e-12) / 127
+            tensors[name] = (stored / scale).round().to(torch.int8).contiguous()
+        else:
+            tensors[name] = stored.half().contiguous()
+    write_json(folder / DESIGN, _Manifest(format_version=FORMAT_VERSION, design=answerer.design))
+    save_file(tensors, folder / WEIGHTS)
+
+
+def load_answerer(folder: Path) -> Answerer:
+    design = read_design(folder)
+    try:
+        tensors = load_file(folder / WEIGHTS)
+    except (OSError, SafetensorError) as error:
+        raise InputError(f"{folder / WEIGHTS}: cannot be read: {error}") from error
+    selector, network = Selector(), new_network(design, seed=0)
+    for name, weight in _trained_weights(selector, network).items():
+        if name not in tensors or tensors[name].shape != weight.shape:
+            raise InputError(f"{folder / WEIGHTS}: does not match {DESIGN}, at {name}")
+        stored = tensors[name].float() * tensors.get(f"{name}.scale", 1)
+        weight.copy_(weight + stored if name.startswith(_ENCODER) else stored)
+    return Answerer(design, selector, network)
+
+
+def read_design(folder: Path) -> Design:
+    content = read_json(folder / DESIGN)
+    version = content.get("format_version") if isinstance(content, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(f"{folder}: has format version {version}, which needs a newer finreason")
+    try:
+        return _Manifest.model_validate(content).design
+    except ValidationError as error:
+        raise InputError(f"{folder / DESIGN}: {'; '.join(describe(error))}") from error
+
+
+def _trained_weights(selector: nn.Module, network: nn.Module) -> dict[str, Tensor]:
+    weights = nn.ModuleDict({"selector": selector, "network": network}).named_parameters()
+    return {name: weight.detach() for name, weight in weights if not name.startswith(f"{_ENCODER}embeddings.")}

@@ -1,0 +1,1 @@
+"""From a report and its questions to what the model reads."""

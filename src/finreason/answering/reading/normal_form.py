@@ -1,0 +1,60 @@
+"""One spelling for the datasets' text and for people's: lower case, spaced punctuation, plain numbers and dates."""
+
+import re
+import unicodedata
+
+from finreason.answering.reading.dates import normal_dates
+from finreason.data.evidence.facts import words_of, years_in
+from finreason.data.records import Report
+
+SCALES = {"k": "thousand", "m": "million", "mm": "million", "mn": "million", "b": "billion", "bn": "billion"}
+
+# Unicode's own folding would turn a raised footnote mark into a digit.
+RAISED = re.compile("[\u00b2\u00b3\u00b9\u2070-\u207f]+")
+_PLAIN = str.maketrans({"\u2212": "-", "\u2013": "-", "\u2019": "'", "\u20ac": "$", "\u00a3": "$", "\u00a5": "$"})
+# The datasets spell quotation marks and apostrophes by their code points.
+_GARBLED = re.compile(r"\b201[cd]|(?<=\s)2019s\b|(?<=[a-z])'s\b")
+_SHORT_SCALE = re.compile(r"(\$ ?[\d.,]{0,20})(k|m[mn]?|bn?)\b")
+_NEGATIVE_MONEY = re.compile(r"-\$ ?(\d)|\$ ?\( ?(\d[\d.,]{0,20}) ?\)")
+_YEAR_LIKE_AMOUNT = re.compile(r"(?:(?<=\$) ?(\d{4})|(?<![\d.,])(\d),(\d{3}))(?![.,]?\d)")
+_TOKEN = re.compile(r"(?<![\w.])-?\d+(?:,\d{3}(?!\d))*(?:\.\d+)?(?: ?%)?(?![\w-]|\.\d)|\w+(?:[-&/.]\w+)*|\S")
+_BRACKETED_AMOUNT = re.compile(r"\( ([\d.]+%?) \)( %)?(?: \( % \))?")
+
+
+def normal_sentence(text: str) -> str:
+    """Also for questions."""
+    return _spaced(_YEAR_LIKE_AMOUNT.sub(_unlike_a_year, _respelt(text)))
+
+
+def normal_cell(text: str) -> str:
+    cell = _spaced(_respelt(text))
+    bracketed = _BRACKETED_AMOUNT.fullmatch(cell)
+    return f"-{bracketed[1]}{'%' if bracketed[2] else ''}" if bracketed else cell
+
+
+def normal_report(report: Report) -> Report:
+    """Rows, columns and sentences keep their places."""
+    return Report(
+        page=report.page,
+        pre_text=[normal_sentence(sentence) for sentence in report.pre_text],
+        table=[[normal_cell(cell) for cell in row] for row in report.table],
+        post_text=[normal_sentence(sentence) for sentence in report.post_text],
+    )
+
+
+def _respelt(text: str) -> str:
+    text = unicodedata.normalize("NFKC", RAISED.sub(" ", text)).translate(_PLAIN).lower()
+    text = normal_dates(" ".join(_GARBLED.sub(" ", text).split()))
+    text = re.sub(r"(?<![\w.])\.(?=\d)", "0.", text)
+    text = _SHORT_SCALE.sub(lambda match: f"{match[1]} {SCALES[match[2]]}", text)
+    return _NEGATIVE_MONEY.sub(lambda match: f"$ -{match[1] or match[2]}", text)
+
+
+def _spaced(text: str) -> str:
+    tokens = _TOKEN.findall(" ".join(words_of(text)))
+    return " ".join(token if len(token) == 1 else token.replace(",", "").replace(" ", "") for token in tokens)
+
+
+def _unlike_a_year(match: re.Match[str]) -> str:
+    digits = match[1] or match[2] + match[3]
+    return f" {digits}.0" if years_in(digits) else match[0]

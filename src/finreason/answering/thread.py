@@ -1,0 +1,101 @@
+"""A conversation on one report, in which each question builds on the model's own earlier answers."""
+
+import math
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from finreason.answering.answerer import Answerer
+from finreason.answering.model.search import Guess
+from finreason.answering.programs.terms import Term, Turn, apply, number
+from finreason.answering.reading.normal_form import normal_sentence
+from finreason.answering.reading.page import Page
+from finreason.answering.signals import Signals
+from finreason.data.evidence.facts import years_in
+from finreason.program.syntax import InvalidProgram
+
+# Words that ask or calculate, and so name no subject, cut to five letters.
+_ASKING = frozenset(
+    """about add added after all also amoun and annua are avera been befor betwe both can chang combi compa decli decre
+    did diffe divid does dolla drop durin each end ended equal excee fall fell figur first fisca for fract from grew
+    great grow growt had has have highe how incre into its large last later less lowe lowes made many maxim mean milli
+    minim minus more much multi net next numbe over perce perio plus porti previ prior propo rate ratio relat repor
+    repre rise rose same secon share small sum than that the their then there these this those thous billi three times
+    toget total two value varia versu was were what when which will with would year""".split()  # noqa: SIM905
+)
+
+
+class Outcome(NamedTuple):
+    term: Term
+    signals: Signals
+    shown: list[int]  # the facts that the encoder read
+
+
+class Thread:
+    """With `as_written`, every number keeps the minus and percent signs that the datasets' programs often drop."""
+
+    def __init__(
+        self,
+        answerer: Answerer,
+        page: Page,
+        history: Sequence[Turn] = (),
+        *,
+        bare_number: bool = True,
+        as_written: bool = False,
+    ) -> None:
+        self._answerer, self._page = answerer, page
+        self._bare_number, self._as_written = bare_number, as_written
+        self._history = list(history)
+        self._signals: dict[Term, Signals] = {}
+        self._mentioned = _stems(page.text)
+
+    def ask(self, question: str) -> Outcome:
+        question = normal_sentence(question)
+        attempt = self._answerer.attempt(self._page, question, self._history, bare_number=self._bare_number)
+        guesses = self._restored(attempt.guesses) if self._as_written else attempt.guesses
+        term = guesses[0].term
+        earlier = self._built_on(term)
+        subject = _stems(question) - _ASKING
+        signals = Signals(
+            support=sum(guess.probability for guess in guesses if guess.term.result == term.result),
+            inherited=math.prod(used.support * used.inherited for used in earlier),
+            answerable=min([attempt.answerable, *(used.answerable for used in earlier)]),
+            unknown_year=bool(set(years_in(question)) - self._page.years) or any(used.unknown_year for used in earlier),
+            unknown_words=max(
+                [len(subject - self._mentioned) / max(len(subject), 1), *(u.unknown_words for u in earlier)]
+            ),
+        )
+        self._history.append(Turn(question, term))
+        self._signals[term] = signals
+        return Outcome(term, signals, attempt.shown)
+
+    def _built_on(self, term: Term) -> list[Signals]:
+        found = (self._signals.get(part) for part in dict.fromkeys(term.parts))
+        deeper = (used for part in term.parts if part not in self._signals for used in self._built_on(part))
+        return [*filter(None, found), *deeper]
+
+    def _restored(self, guesses: list[Guess]) -> list[Guess]:
+        def restore(term: Term, keep_percent: bool) -> Term:
+            if term.parts:
+                return apply(term.text, *(restore(part, keep_percent) for part in term.parts))
+            if term.fact is None or not term.is_number:
+                return term
+            written = self._page.facts[term.fact].literal
+            is_percent = term.text.endswith("%") or (keep_percent and written.endswith("%"))
+            return number(written.removesuffix("%") + "%" * is_percent, term.fact)
+
+        restored = []
+        for term, probability in guesses:
+            # A program with the constant 100 converts its percentages itself.
+            converts = any(leaf.text == "const_100" for leaf in term.leaves())
+            with suppress(InvalidProgram):
+                restored.append(Guess(restore(term, not converts), probability))
+        return restored or guesses
+
+
+def _stems(text: str) -> set[str]:
+    return {
+        (word.removesuffix("s") if len(word) in (4, 5) and word not in _ASKING else word)[:5]
+        for word in re.findall(r"[a-z]{3,}", text)
+    }
