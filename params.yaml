@@ -165,17 +165,17 @@ profiles:
     best:
       name: minilm-pointer
       encoder: {id: cross-encoder/ms-marco-MiniLM-L6-v2, revision: 233902d25c440f23af6f7d6e94d2946bac0bee0a}
-      layers: 4
+      layers: 3
       evidence_tokens: 128
       beam: 6
       training:
-        steps: 3600
+        steps: 4200
         batch_size: 16
         encoder_learning_rate: 2.0e-4
         learning_rate: 2.0e-3
         invented_share: 0.15
         unanswerable_share: 0.06
-      ablation: {layers: 2, steps: 700}
+      ablation: {layers: 2, steps: 600}
     hardware:
       evidence: {threads: 4, mem_mb: 4000}
       sft: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 4, mem_mb: 8000}
@@ -254,17 +254,17 @@ profiles:
     best:
       name: minilm-pointer
       encoder: {id: cross-encoder/ms-marco-MiniLM-L6-v2, revision: 233902d25c440f23af6f7d6e94d2946bac0bee0a}
-      layers: 4
+      layers: 3
       evidence_tokens: 128
       beam: 6
       training:
-        steps: 4500
+        steps: 4200
         batch_size: 16
         encoder_learning_rate: 2.0e-4
         learning_rate: 2.0e-3
         invented_share: 0.15
         unanswerable_share: 0.06
-      ablation: {layers: 2, steps: 700}
+      ablation: {layers: 2, steps: 600}
     hardware:
       evidence: {threads: 4, mem_mb: 4000}
       sft: {device: cuda, dtype: bfloat16, quantisation: nf4, gpus: 1, threads: 4, mem_mb: 32000}

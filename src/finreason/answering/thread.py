@@ -15,15 +15,14 @@ from finreason.answering.signals import Signals
 from finreason.data.evidence.facts import years_in
 from finreason.program.syntax import InvalidProgram
 
-# Words that ask or calculate, and so name no subject, cut to five letters.
-_ASKING = frozenset(
-    """about add added after all also amoun and annua are avera been befor betwe both can chang combi compa decli decre
-    did diffe divid does dolla drop durin each end ended equal excee fall fell figur first fisca for fract from grew
-    great grow growt had has have highe how incre into its large last later less lowe lowes made many maxim mean milli
-    minim minus more much multi net next numbe over perce perio plus porti previ prior propo rate ratio relat repor
-    repre rise rose same secon share small sum than that the their then there these this those thous billi three times
-    toget total two value varia versu was were what when which will with would year""".split()  # noqa: SIM905
-)
+# Words that ask or calculate, and so name no subject.
+ASKING = """about add added after all also amount and annual are average been before between both can change combined
+company decline decrease did difference divided does dollar drop during each end ended equal exceed fall fell figure
+first fiscal for fraction from greater grew grow growth had has have higher how increase into its larger last later
+less lower lowest made many maximum mean million billion thousand minimum minus more much multiplied net next number
+over percent period plus portion previous prior proportion rate ratio relation report represent rise rose same second
+share smaller sum than that the their then there these this those three times together total two value variation
+versus was were what when which will with would year"""
 
 
 class Outcome(NamedTuple):
@@ -56,7 +55,7 @@ class Thread:
         guesses = self._restored(attempt.guesses) if self._as_written else attempt.guesses
         term = guesses[0].term
         earlier = self._built_on(term)
-        subject = _stems(question) - _ASKING
+        subject = _stems(question) - _stems(ASKING)
         signals = Signals(
             support=sum(guess.probability for guess in guesses if guess.term.result == term.result),
             inherited=math.prod(used.support * used.inherited for used in earlier),
@@ -95,7 +94,4 @@ class Thread:
 
 
 def _stems(text: str) -> set[str]:
-    return {
-        (word.removesuffix("s") if len(word) in (4, 5) and word not in _ASKING else word)[:5]
-        for word in re.findall(r"[a-z]{3,}", text)
-    }
+    return {re.sub(r"(?<=[sx])es$|(?<!s)s$", "", word)[:5] for word in re.findall(r"[a-z]{3,}", text)}
