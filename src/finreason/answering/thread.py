@@ -1,9 +1,9 @@
 """A conversation on one report, in which each question builds on the model's own earlier answers."""
 
-import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import reduce
 from typing import NamedTuple
 
 from finreason.answering.answerer import Answerer
@@ -12,8 +12,8 @@ from finreason.answering.programs.terms import Term, Turn, apply, number
 from finreason.answering.reading.normal_form import normal_sentence
 from finreason.answering.reading.page import Page
 from finreason.answering.signals import Signals
-from finreason.data.evidence.facts import years_in
-from finreason.program.syntax import InvalidProgram
+from finreason.data.evidence.facts import Fact, years_in
+from finreason.program.syntax import InvalidProgram, size_of
 
 # Words that ask or calculate, and so name no subject.
 ASKING = """about add added after all also amount and annual are average been before between both can change combined
@@ -54,20 +54,32 @@ class Thread:
         attempt = self._answerer.attempt(self._page, question, self._history, bare_number=self._bare_number)
         guesses = self._restored(attempt.guesses) if self._as_written else attempt.guesses
         term = guesses[0].term
-        earlier = self._built_on(term)
-        subject = _stems(question) - _stems(ASKING)
-        signals = Signals(
+        subject, years = _stems(question) - _stems(ASKING), set(years_in(question))
+        used = self._facts_of(term)
+        described = _stems(" ".join(f"{fact.label} {fact.qualifier} {fact.context}" for fact in used))
+        own = Signals(
             support=sum(guess.probability for guess in guesses if guess.term.result == term.result),
-            inherited=math.prod(used.support * used.inherited for used in earlier),
-            answerable=min([attempt.answerable, *(used.answerable for used in earlier)]),
-            unknown_year=bool(set(years_in(question)) - self._page.years) or any(used.unknown_year for used in earlier),
-            unknown_words=max(
-                [len(subject - self._mentioned) / max(len(subject), 1), *(u.unknown_words for u in earlier)]
-            ),
+            inherited=1,
+            answerable=attempt.answerable,
+            unknown_year=bool(years - self._page.years),
+            unmet_year=all(fact.year for fact in used) and bool(years - {fact.year for fact in used}),
+            unknown_words=len(subject - self._mentioned) / max(len(subject), 1),
+            unmet_words=len(subject - described) / max(len(subject), 1),
         )
+        signals = reduce(Signals.building_on, self._built_on(term), own)
         self._history.append(Turn(question, term))
         self._signals[term] = signals
         return Outcome(term, signals, attempt.shown)
+
+    def _facts_of(self, term: Term) -> list[Fact]:
+        """A table operation uses its whole row, and gold history knows its numbers only by size."""
+        page, leaves = self._page, list(term.leaves())
+        rows = {page.lines[leaf.fact] for leaf in leaves if leaf.row and leaf.fact is not None}
+        sizes = {size_of(leaf.text) for leaf in leaves if leaf.fact is None and "_" not in leaf.text}
+        pointed = {leaf.fact for leaf in leaves}
+        return [
+            f for at, f in enumerate(page.facts) if at in pointed or page.lines[at] in rows or page.sizes[at] in sizes
+        ]
 
     def _built_on(self, term: Term) -> list[Signals]:
         found = (self._signals.get(part) for part in dict.fromkeys(term.parts))
