@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: table install test lint
+.PHONY: table install test lint bench
 
 table: $(INSTALLED)
 	$(BIN)/snakemake results/table2.csv --cores 4
@@ -11,6 +11,9 @@ install: $(INSTALLED)
 
 test: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+bench: $(INSTALLED)
+	$(BIN)/python -m finreason.benchmarks $(if $(DATA_DIR),--data-dir "$(DATA_DIR)")
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

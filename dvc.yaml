@@ -6,26 +6,16 @@ stages:
     always_changed: true
     outs:
       - artifacts: {persist: true}
-      - results/table1.csv: {cache: false, persist: true}
-      - results/table2.csv: {cache: false, persist: true}
-      - results/table3.csv: {cache: false, persist: true}
-      - results/generative.csv: {cache: false, persist: true}
-      - results/errors.csv: {cache: false, persist: true}
-      - results/errors.png: {cache: false, persist: true}
-      - results/data.csv: {cache: false, persist: true}
-      - results/bandit.csv: {cache: false, persist: true}
-      - results/bandit-seeds.csv: {cache: false, persist: true}
-      - results/figure2.png: {cache: false, persist: true}
-      - results/figure3.png: {cache: false, persist: true}
-      - results/dialogue: {cache: false, persist: true}
-      - results/prompts: {cache: false, persist: true}
-      - results/hybrid: {cache: false, persist: true}
-      - results/generative: {cache: false, persist: true}
-      - results/ranking: {cache: false, persist: true}
-    metrics:
-      - results/metrics/table1.json: {cache: false, persist: true}
-      - results/metrics/table2.json: {cache: false, persist: true}
-      - results/metrics/table3.json: {cache: false, persist: true}
-      - results/metrics/generative.json: {cache: false, persist: true}
+      - results: {cache: false, persist: true}
 params:
   - params.yaml
+metrics:
+  - results/metrics/table2.json
+  - results/metrics/table1.json
+  - results/metrics/best.json
+plots:
+  - results/dialogue/curves: {x: step, y: loss}
+  - results/generative/curves: {x: step, y: loss}
+  - results/ranking/strong/curves: {x: step, y: reward}
+  - results/ranking/weak/curves: {x: step, y: reward}
+  - results/best/curves: {x: step, y: loss}

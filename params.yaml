@@ -2,6 +2,7 @@
 profile: demo
 data_dir: null
 seed: 0
+seeds: 1
 
 data:
   validation_share: 0.08
@@ -126,6 +127,7 @@ profiles:
       decoding: {max_new_tokens: 80, batch_size: 32}
       turns: {headline: null, other: 300}
     ranking:
+      min_seeds: 3
       models:
         minilm-l6:
           id: cross-encoder/ms-marco-MiniLM-L6-v2

@@ -8,17 +8,19 @@ POINTER = PROFILE.best
 BEST = f"{ARTIFACTS}/best"
 # An ablation is a shorter run of a shallower model, with all parts or without one.
 ABLATIONS = ["all_parts", *(f"without_{part}" for part in get_args(Part) if part != "finqa_questions" or DATASETS[1:])]
+SEEDED = replicas(["full"], POINTER)
+SPLITS = {dataset: REPORTING_SPLIT[dataset] for dataset in DATASETS}
 
 
 wildcard_constraints:
-    variant=one_of(["full", *ABLATIONS]),
+    variant=one_of([*SEEDED, *ABLATIONS]),
     dataset=one_of(DATASETS),
 
 
 def design(wildcards):
     return Design(
         encoder=POINTER.encoder,
-        layers=POINTER.layers if wildcards.variant == "full" else POINTER.ablation.layers,
+        layers=POINTER.layers if wildcards.variant in SEEDED else POINTER.ablation.layers,
         evidence_tokens=POINTER.evidence_tokens,
         beam=POINTER.beam,
         without=wildcards.variant.partition("without_")[2] or None,
@@ -26,7 +28,7 @@ def design(wildcards):
 
 
 def course(wildcards):
-    steps = POINTER.training.steps if wildcards.variant == "full" else POINTER.ablation.steps
+    steps = POINTER.training.steps if wildcards.variant in SEEDED else POINTER.ablation.steps
     return POINTER.training.model_copy(update={"steps": steps})
 
 
@@ -47,7 +49,7 @@ rule train_best:
     resources:
         **resources_for(HARDWARE.best),
     params:
-        job=step("train_best", design=design, course=course, seed=PARAMS.seed),
+        job=step("train_best", design=design, course=course, seed=seed_of("variant")),
     shell:
         RUN_STEP
 
@@ -84,5 +86,58 @@ rule score_best:
     localrule: True
     params:
         job=step("score_replies", prompt="calculation_only", history="own"),
+    shell:
+        RUN_STEP
+
+
+rule package_best:
+    input:
+        weights=f"{BEST}/full/weights",
+        train=rules.train_best.input.train,
+        validation=answered("full", "signals.jsonl", "validation"),
+        reporting=answered("full", "signals.jsonl"),
+    output:
+        package=directory(f"{BEST}/model"),
+    log:
+        f"{LOGS}/best/package.log",
+    localrule: True
+    params:
+        job=step("package_best", splits=SPLITS, **SOURCE),
+    shell:
+        RUN_STEP
+
+
+rule best_table:
+    input:
+        predictions=[path for variant in SEEDED for path in answered(variant, "predictions.json")],
+        verdicts=[path for variant in SEEDED for path in answered(variant, "verdicts.jsonl")],
+        signals=answered("full", "signals.jsonl"),
+        curve=f"{BEST}/full/curve.jsonl",
+        package=rules.package_best.output.package,
+    output:
+        part=directory("{folder}/best"),
+        table=report("{folder}/best.csv", category="Tables"),
+        metrics="{folder}/metrics/best.json",
+    log:
+        LOGS + "/{folder}/best.log",
+    localrule: True
+    params:
+        job=step("tabulate_best", model_name=POINTER.name, splits=SPLITS, **SOURCE),
+    shell:
+        RUN_STEP
+
+
+rule ablation_table:
+    input:
+        verdicts=[path for variant in ABLATIONS for path in answered(variant, "verdicts.jsonl", "validation")],
+        signals=[path for variant in ABLATIONS for path in answered(variant, "signals.jsonl", "validation")],
+    output:
+        part=directory("{folder}/ablation"),
+        table="{folder}/ablation.csv",
+    log:
+        LOGS + "/{folder}/ablation.log",
+    localrule: True
+    params:
+        job=step("tabulate_ablation", variants=ABLATIONS, size=POINTER.ablation, datasets=DATASETS, **SOURCE),
     shell:
         RUN_STEP

@@ -42,6 +42,24 @@ def one_of(names):
     return "|".join(map(re.escape, names))
 
 
+def replicas(names, study):
+    """Each name once for each of the study's seeds. `name@2` is trained with `seed` plus 2."""
+    offsets = range(max(PARAMS.seeds, study.min_seeds))
+    return [f"{name}@{offset}" if offset else name for name in names for offset in offsets]
+
+
+def model_of(replica):
+    return replica.partition("@")[0]
+
+
+def offset_of(replica):
+    return int(replica.partition("@")[2] or 0)
+
+
+def seed_of(wildcard):
+    return lambda wildcards: (PARAMS.seed + offset_of(wildcards[wildcard])) % 2**32
+
+
 def model_step(name, model, hardware, **parameters):
     return step(name, getattr(hardware, "processes", 1), model=model, numerics=hardware.numerics, **parameters)
 

@@ -10,13 +10,14 @@ TRAIN = f"{DATA}/convfinqa/evidence/train.jsonl"
 PREFERENCE_METHODS = {
     "dpo": {"start": "sft", "rounds_of_steps": 1, "length_alpha": 0},
     "idpo": {"start": "dpo", "rounds_of_steps": 1, "length_alpha": 0},
+    "idpo3": {"start": "idpo", "rounds_of_steps": 1, "length_alpha": 0},
     "ldpo": {"start": "dpo", "rounds_of_steps": 1, "length_alpha": PARAMS.dpo.length_alpha},
     "dpo_long": {"start": "sft", "rounds_of_steps": 2, "length_alpha": 0},
 }
 METHODS = ["zero_shot", "sft", *PREFERENCE_METHODS]
 # A method replies with a calculation, unless another prompt follows its name.
 OTHER_PROMPTS = ["zero_shot-final_answer", "zero_shot-hybrid", "sft-final_answer"]
-HEADLINE_METHODS = ["sft", "sft-final_answer", "dpo", "idpo", "ldpo"]
+HEADLINE_METHODS = ["sft", "sft-final_answer", *PREFERENCE_METHODS]
 BRIEF_PROMPTS = {"calculation_only": "brief", "final_answer": "brief_final_answer"}
 
 
@@ -25,20 +26,24 @@ wildcard_constraints:
     history="own|gold",
 
 
+def prompt_of(method):
+    return method.partition("-")[2] or "calculation_only"
+
+
 def prompt(wildcards):
-    return wildcards.method.partition("-")[2] or "calculation_only"
+    return prompt_of(wildcards.method)
 
 
 def target(wildcards):
     return "answer" if prompt(wildcards) == "final_answer" else "program"
 
 
-def is_trained(wildcards):
-    return not wildcards.method.startswith("zero_shot")
+def is_trained(method):
+    return not method.startswith("zero_shot")
 
 
 def instructions(wildcards):
-    is_brief = is_trained(wildcards) and STUDY.trained_prompt == "brief"
+    is_brief = is_trained(wildcards.method) and STUDY.trained_prompt == "brief"
     return PROMPTS / f"{BRIEF_PROMPTS[prompt(wildcards)] if is_brief else prompt(wildcards)}.txt"
 
 
@@ -48,7 +53,9 @@ def shown_to_model(wildcards):
 
 
 def adapter_if_trained(wildcards):
-    return {"adapter": f"{DIALOGUE}/{wildcards.model}/{wildcards.method}/adapter"} if is_trained(wildcards) else {}
+    return (
+        {"adapter": f"{DIALOGUE}/{wildcards.model}/{wildcards.method}/adapter"} if is_trained(wildcards.method) else {}
+    )
 
 
 def from_start(name):
@@ -72,7 +79,7 @@ def turns(wildcards):
 
 
 def dialogue_step(name, hardware, **parameters):
-    model = lambda wildcards: STUDY.models[wildcards.model].pretrained
+    model = lambda wildcards: STUDY.models[model_of(wildcards.model)].pretrained
     return model_step(name, model, hardware, max_evidence_tokens=STUDY.max_evidence_tokens, **parameters)
 
 
@@ -92,7 +99,13 @@ rule sft:
         **resources_for(HARDWARE.sft),
     params:
         job=dialogue_step(
-            "train_sft", HARDWARE.sft, target=target, lora=STUDY.lora, schedule=STUDY.sft, seed=PARAMS.seed
+            "train_sft",
+            HARDWARE.sft,
+            evidence=PROFILE.evidence,
+            target=target,
+            lora=STUDY.lora,
+            schedule=STUDY.sft,
+            seed=seed_of("model"),
         ),
     shell:
         RUN_STEP
@@ -116,7 +129,7 @@ rule mine:
             HARDWARE.mine,
             decoding=STUDY.decoding,
             wanted=STUDY.pairs,
-            seed=PARAMS.seed,
+            seed=seed_of("model"),
             after=lambda wildcards: wildcards.method,
         ),
     shell:
@@ -140,7 +153,14 @@ rule dpo:
     resources:
         **resources_for(HARDWARE.dpo),
     params:
-        job=dialogue_step("train_dpo", HARDWARE.dpo, loss=dpo_loss, schedule=dpo_schedule, seed=PARAMS.seed),
+        job=dialogue_step(
+            "train_dpo",
+            HARDWARE.dpo,
+            evidence=PROFILE.evidence,
+            loss=dpo_loss,
+            schedule=dpo_schedule,
+            seed=seed_of("model"),
+        ),
     shell:
         RUN_STEP
 
@@ -155,7 +175,7 @@ rule answer:
     log:
         LOGS + "/{model}/{method}/answer-{split}-{history}.log",
     wildcard_constraints:
-        model=one_of(STUDY.models),
+        model=one_of(replicas(STUDY.models, STUDY)),
     threads: threads_for(HARDWARE.answer)
     resources:
         **resources_for(HARDWARE.answer),

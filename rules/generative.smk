@@ -21,7 +21,7 @@ def writer_if_trained(wildcards):
 
 
 def writer_step(name, hardware, **parameters):
-    model = lambda wildcards: WRITERS.models[wildcards.model]
+    model = lambda wildcards: WRITERS.models[model_of(wildcards.model)]
     return model_step(name, model, hardware, max_evidence_tokens=WRITERS.max_evidence_tokens, **parameters)
 
 
@@ -56,7 +56,13 @@ rule generative_sft:
         **resources_for(HARDWARE.sft),
     params:
         job=writer_step(
-            "train_sft", HARDWARE.sft, target="program", lora=WRITERS.lora, schedule=WRITERS.sft, seed=PARAMS.seed
+            "train_sft",
+            HARDWARE.sft,
+            evidence=WRITERS.evidence,
+            target="program",
+            lora=WRITERS.lora,
+            schedule=WRITERS.sft,
+            seed=seed_of("model"),
         ),
     shell:
         RUN_STEP
@@ -79,11 +85,12 @@ rule generative_grpo:
         job=writer_step(
             "train_grpo",
             HARDWARE.sft,
+            evidence=WRITERS.evidence,
             **dict(PARAMS.grpo),
             reward=PARAMS.reward,
             max_new_tokens=WRITERS.decoding.max_new_tokens,
             schedule=WRITERS.grpo,
-            seed=PARAMS.seed,
+            seed=seed_of("model"),
         ),
     shell:
         RUN_STEP

@@ -1,12 +1,6 @@
 # Keeps a run on real data in git. A study can be published alone, which leaves the others' rows as they are.
 
-STUDY_RESULTS = {
-    "dialogue": ["dialogue"],
-    "prompts": ["prompts", "hybrid"],
-    "generative": ["generative"],
-    "ranking": [*(f"ranking/{role}" for role in RANKING_SYSTEMS), "figure2.png"],
-    "bandit": ["bandit.csv"],
-}
+TO_PUBLISH = {study: names for study, (_, names) in STUDIES.items()} | {"ablation": ["ablation", "ablation.csv"]}
 
 
 def published(studies):
@@ -15,23 +9,16 @@ def published(studies):
     return [f"{PUBLISHED}/data.csv", *(f"{PUBLISHED}/{study}-run.json" for study in studies)]
 
 
-def join_published_tables():
-    from finreason.report.tables import join_rows, write_table
-    from finreason.steps import join_errors
+def join_published():
+    """Always, as the parts that it joins may come from git and have no stamp."""
+    from finreason.report.joining import join_published
 
-    def present(parts):
-        return [Path(PUBLISHED, part) for part in parts if Path(PUBLISHED, part).is_dir()]
-
-    for table, parts in TABLE_PARTS.items():
-        if present(parts):
-            write_table(Path(PUBLISHED, f"{table}.csv"), join_rows(present(parts)))
-    if parts := present(REPLIERS):
-        join_errors.run(parts=parts, table=Path(PUBLISHED, "errors.csv"), figure=Path(PUBLISHED, "errors.png"))
+    join_published(Path(PUBLISHED))
 
 
 rule record_run:
     input:
-        results=lambda wildcards: [f"{PUBLISHED}/{name}" for name in STUDY_RESULTS[wildcards.study]],
+        results=lambda wildcards: [f"{PUBLISHED}/{name}" for name in TO_PUBLISH[wildcards.study]],
     output:
         record=PUBLISHED + "/{study}-run.json",
     log:
@@ -45,15 +32,13 @@ rule record_run:
 
 rule publish:
     input:
-        published(
-            [study for study in STUDY_RESULTS if study in GENERATING_PARTS or (HAS_FINQA and study != "generative")]
-        ),
+        published([study for study, (can_run, _) in STUDIES.items() if can_run]),
     localrule: True
     run:
-        join_published_tables()
+        join_published()
 
 
-for study in STUDY_RESULTS:
+for study in TO_PUBLISH:
 
     rule:
         name:
@@ -62,4 +47,4 @@ for study in STUDY_RESULTS:
             published([study]),
         localrule: True
         run:
-            join_published_tables()
+            join_published()

@@ -16,7 +16,7 @@ OBJECTIVES = {
 }
 # Run 002 has twice the epochs of run 001.
 RUNS = {
-    "strong": [(method, run) for run in ("001", "002") for method in ("sft_continued", "ppo", "grpo")],
+    "strong": [(method, "001") for method in OBJECTIVES] + [(m, "002") for m in ("sft_continued", "ppo", "grpo")],
     "weak": [(method, "001") for method in ("sft_continued", "dpo", "rloo")],
 }
 
@@ -27,7 +27,7 @@ RANKER = RANKING + "/{ranker}/{kind}"
 
 
 wildcard_constraints:
-    ranker=one_of(RANKERS.models),
+    ranker=one_of(replicas(RANKERS.models, RANKERS)),
     kind=one_of(POOL_KINDS),
     objective=one_of(OBJECTIVES),
     run="001|002",
@@ -48,8 +48,9 @@ def ranker_if_trained(wildcards):
 
 
 def ranker_step(name, hardware, **parameters):
-    model = lambda wildcards: RANKERS.models[wildcards.ranker].pretrained
-    return model_step(name, model, hardware, reading=RANKERS.reading, lora=RANKERS.lora, seed=PARAMS.seed, **parameters)
+    model = lambda wildcards: RANKERS.models[model_of(wildcards.ranker)].pretrained
+    seed = seed_of("ranker")
+    return model_step(name, model, hardware, reading=RANKERS.reading, lora=RANKERS.lora, seed=seed, **parameters)
 
 
 rule facts:

@@ -3,14 +3,14 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from tiny import save_tiny_model
+from tiny import save_tiny_encoder, save_tiny_model
 
 from finreason.data.evidence.records import Evidenced
 from finreason.data.evidence.render import full_report
 from finreason.data.readers import read_records
 from finreason.data.sample.records import sample_records
 from finreason.data.settings import Sample
-from finreason.files import write_json_list
+from finreason.files import read_text, write_json_list
 from finreason.modeling.settings import Numerics
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -60,8 +60,13 @@ def tiny_model(tmp_path_factory, sample_dir):
 
 
 @pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory, sample_dir):
+    return save_tiny_encoder(tmp_path_factory.mktemp("tiny-encoder"), sample_dir / "finqa/train.json")
+
+
+@pytest.fixture(scope="session")
 def prompter(tiny_model):
     from finreason.dialogue.prompting import Prompter
     from finreason.dialogue.settings import PROMPTS
 
-    return Prompter(tiny_model, PROMPTS / "brief.txt", max_evidence_tokens=100)
+    return Prompter(tiny_model, read_text(PROMPTS / "brief.txt"), max_evidence_tokens=100)

@@ -1,4 +1,4 @@
-"""Random two-layer chat models, with templates in the manner of each family."""
+"""Random two-layer models: an encoder, and chat models with templates in the manner of each family."""
 
 from finreason.modeling.settings import Pretrained
 
@@ -49,4 +49,20 @@ def save_tiny_model(folder, text, family="llama", **settings):
         **settings,
     )
     AutoModelForCausalLM.from_config(config).to(torch.bfloat16).save_pretrained(folder)
+    return Pretrained(id=str(folder), revision=None)
+
+
+def save_tiny_encoder(folder, text):
+    import torch
+    from tokenizers import BertWordPieceTokenizer
+    from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
+
+    pieces = BertWordPieceTokenizer()
+    pieces.train([str(text)], vocab_size=600)
+    pieces.save(str(folder / "tokenizer.json"))
+    special = {f"{name}_token": f"[{name.upper()}]" for name in ("cls", "sep", "pad", "unk")}
+    PreTrainedTokenizerFast(tokenizer_file=str(folder / "tokenizer.json"), **special).save_pretrained(folder)
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4}
+    BertModel(BertConfig(vocab_size=600, initializer_range=0.2, **sizes)).save_pretrained(folder)
     return Pretrained(id=str(folder), revision=None)

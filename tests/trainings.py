@@ -4,6 +4,7 @@ import torch
 from safetensors.torch import load_file
 
 from finreason.data.evidence.facts import facts_of
+from finreason.data.settings import FullReport
 from finreason.dialogue.replies import Pair
 from finreason.dialogue.settings import PROMPTS, Dpo
 from finreason.files import write_lines
@@ -27,6 +28,7 @@ def step_arguments(folder, conversations, model, numerics):
     write_lines(folder / "pools", [paper_pool(question, 0) for question in questions])
     common = {"model": model, "numerics": numerics, "seed": 0}
     chat = common | {"train": folder / "train", "instructions": PROMPTS / "brief.txt", "max_evidence_tokens": 40}
+    chat |= {"evidence": FullReport(kind="full_report")}
     later = chat | {"start": folder / "train_sft", "schedule": SCHEDULE}
     return {
         "train_sft": chat | {"target": "program", "lora": Lora(rank=4, alpha=8, dropout=0), "schedule": SCHEDULE},

@@ -41,7 +41,7 @@ def test_amounts_that_resemble_a_day_or_a_year_are_facts():
 
 def test_a_turn_adds_its_best_new_facts_and_repeats_only_a_likely_one():
     scores = [[0.3, 0.9, 0, 0, 0], [0.2, 0.8, 0.5, 0.05, 0], [0] * 5]
-    assert best_facts(REPORT, scores, SETTINGS) == [
+    assert best_facts(facts_of(REPORT), scores, SETTINGS) == [
         ["sales | 2018: -45 | 2019: 1200"],
         ["sales | 2018: -45", "margin | 2019: 5%"],
         [],

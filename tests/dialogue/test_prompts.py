@@ -11,7 +11,7 @@ from finreason.dialogue.conversing import script
 from finreason.dialogue.prompting import Prompter
 from finreason.dialogue.settings import PROMPTS
 from finreason.dialogue.sft import sequence
-from finreason.files import read_lines, write_json_list, write_lines
+from finreason.files import read_lines, read_text, write_json_list, write_lines
 from finreason.modeling.chat import Chat
 from finreason.modeling.labelled_head import NO_LOSS
 from finreason.pipeline.params import load_params
@@ -23,7 +23,7 @@ EVIDENCE = [SelectedFacts(kind="selected", facts_per_turn=4, min_score=0.001), F
 @pytest.fixture(scope="module")
 def smol_prompter():
     (model,) = load_params(ROOT / "params.yaml", {}).profiles["demo"].dialogue.models.values()
-    return Prompter(model.pretrained, PROMPTS / "brief.txt", 256)
+    return Prompter(model.pretrained, read_text(PROMPTS / "brief.txt"), 256)
 
 
 def prompts_of(prompter, conversation, history, reply="add(1, 2)"):
@@ -120,7 +120,7 @@ def test_prompts_depend_on_no_gold_field_and_no_later_question(
         write_lines(file, split)
     select_evidence.run(train=inputs[0], held_out=inputs[1:], evidenced=outputs, settings=evidence)
 
-    prompter = Prompter(tiny_model, PROMPTS / "calculation_only.txt", 10_000)
+    prompter = Prompter(tiny_model, read_text(PROMPTS / "calculation_only.txt"), 10_000)
     whole, erased, changed = ([prompts_of(prompter, c, "own") for c in read_lines(f, Evidenced)] for f in outputs[1:])
     assert whole == erased
     assert [prompts[:-1] for prompts in whole] == [prompts[:-1] for prompts in changed]

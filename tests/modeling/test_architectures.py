@@ -13,6 +13,7 @@ from trainings import learned, outputs, step_arguments
 from finreason.dialogue.prompting import Prompter
 from finreason.dialogue.settings import PROMPTS, Dpo
 from finreason.errors import InputError
+from finreason.files import read_text
 from finreason.modeling.decoding import decode
 from finreason.modeling.loading import load_to_decode
 from finreason.modeling.settings import Decoding, Numerics
@@ -67,7 +68,7 @@ def test_sft_dpo_grpo_and_decoding(train, model, numerics, conversations, tmp_pa
     first_loss = json.loads((tmp_path / "train_dpo.json").read_text().splitlines()[0])["loss"]
     assert first_loss == pytest.approx(math.log(2), abs=1e-4 if exact else 0.05)
 
-    prompter = Prompter(model, PROMPTS / "brief.txt", 40)
+    prompter = Prompter(model, read_text(PROMPTS / "brief.txt"), 40)
     prompts = [list(prompter.gold_turns(conversation))[1][0] for conversation in conversations[:3]]
     assert all(prompter.chat.decode(prompt).count("calculation only") == 1 for prompt in prompts)
     policy = load_to_decode(model, numerics, tmp_path / "train_dpo")

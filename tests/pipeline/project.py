@@ -1,7 +1,6 @@
 """A throwaway checkout with the real rules and machinery, whose slow steps are replaced by instant ones."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -62,6 +61,12 @@ OUTPUTS = {
     "tabulate_bandit": ["table", "per_seed", "figure"],
     "draw_ranking": ["figure"],
     "join_table": ["table", "metrics"],
+    "train_best": ["weights", "curve"],
+    "answer_best": ["replies", "shown", "signals"],
+    "package_best": ["package"],
+    "tabulate_best": ["part", "table", "metrics"],
+    "judge_claims": ["table"],
+    "write_report": ["page", "tables"],
 }
 IMPORTS = {"train_dpo": "import finreason.dpo_helper"}
 
@@ -74,9 +79,9 @@ def rows(count):
     return Counter(answer_conversations=count, score_replies=count) + TABLE
 
 
-FROM_DPO = Counter(train_dpo=4, mine_failures=1) + rows(8)
-FROM_SFT = Counter(train_sft=1, mine_failures=2, train_dpo=4) + rows(10)
-FROM_EVIDENCE = Counter(select_evidence=1, train_sft=1, mine_failures=2, train_dpo=4) + rows(12)
+FROM_DPO = Counter(train_dpo=5, mine_failures=2) + rows(10)
+FROM_SFT = Counter(train_sft=1, mine_failures=3, train_dpo=5) + rows(12)
+FROM_EVIDENCE = Counter(select_evidence=1, train_sft=1, mine_failures=3, train_dpo=5) + rows(14)
 FROM_RAW = Counter(prepare_dataset=1) + DATA_TABLE + FROM_EVIDENCE
 EVERYTHING = Counter(generate_sample=1) + FROM_RAW
 NOTHING = Counter()
@@ -100,7 +105,7 @@ class Project:
     @classmethod
     def create(cls, root, instant=True, finqa=True):
         for folder in ("src/finreason", "rules", "workflow"):
-            shutil.copytree(ROOT / folder, root / folder)
+            shutil.copytree(ROOT / folder, root / folder, ignore=shutil.ignore_patterns("shipped"))
         (root / ".dvc").mkdir()
         for file in ("params.yaml", "dvc.yaml", ".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore"):
             shutil.copy(ROOT / file, root / file)
@@ -121,15 +126,8 @@ class Project:
 
     def keep_only_dialogue_rows(self):
         """A quarter of the jobs show the same behaviour."""
-        self.edit("workflow/Snakefile", "RESULTS,", '"results/table2.csv",')
+        self.edit("workflow/Snakefile", '"results/report.html",', '"results/table2.csv",')
         self.edit("rules/data.smk", "list(LOCAL_DATA or RAW_SPLITS)", '["convfinqa"]')
-        lines = self.read("dvc.yaml").splitlines(keepends=True)
-        kept = [
-            line
-            for line in lines
-            if not re.search("table[13]|bandit|figure|ranking|generative|errors|prompts|hybrid", line)
-        ]
-        (self.root / "dvc.yaml").write_text("".join(kept))
 
     def install_library(self, version):
         (self.libraries / "toylib.dist-info").mkdir(parents=True, exist_ok=True)

@@ -61,6 +61,14 @@ def test_hosted_models_and_the_generative_study_may_be_left_out(tmp_path):
     assert (profile.generative, profile.dialogue.hosted) == (None, {})
 
 
+def test_parameters_from_before_seeds_and_best_still_open(tmp_path):
+    (tmp_path / "params.yaml").write_text(
+        re.sub(r"(?m)^    best:\n(      .*\n)+|^ *(best|seeds|min_seeds): .*\n", "", CLEAN)
+    )
+    params = load_params(tmp_path / "params.yaml", {"profile": "cpu"})
+    assert (params.seeds, params.active.best, params.active.ranking.min_seeds) == (1, None, 1)
+
+
 def test_the_record_of_a_run_holds_no_local_path_or_address():
     hosted = {"dialogue": {"hosted": {"h": {"base_url": "http://localhost/some/where", "model": "m"}}}}
     params = load_params(ROOT / "params.yaml", {"data_dir": "/some/where", "profiles": {"demo": hosted}})

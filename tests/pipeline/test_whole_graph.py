@@ -6,13 +6,15 @@ from collections import Counter
 import pytest
 from project import NOTHING, Project
 
+AFTER_TABLES = Counter(join_errors=1, judge_claims=1, write_report=1)
+
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     project = Project.create(tmp_path_factory.mktemp("built") / "checkout")
     for_table2 = project.jobs("snakemake results/table2.csv")
     assert not (project.root / "artifacts/demo/ranking/minilm-l6").exists()
-    assert (for_table2 + project.jobs("dvc repro"))["train_ranker"] == 2 * (7 + 4)
+    assert (for_table2 + project.jobs("dvc repro"))["train_ranker"] == 2 * (9 + 4)
     project.commit()
     return project
 
@@ -26,7 +28,7 @@ def test_one_objectives_parameter_retrains_that_objective_alone(project):
     assert project.jobs("snakemake") == NOTHING
     rankers = Counter(train_ranker=4, rank_pools=4, judge_picks=4, tabulate_ranking=1, join_table=1, draw_ranking=1)
     writer = Counter(train_grpo=1, answer_conversations=1, score_replies=1, tabulate_replies=1, join_table=1)
-    assert project.jobs("dvc exp run -S grpo.kl_weight=0.05") == rankers + writer + Counter(join_errors=1)
+    assert project.jobs("dvc exp run -S grpo.kl_weight=0.05") == rankers + writer + AFTER_TABLES
 
 
 def test_a_hosted_model_adds_its_three_rows_and_how_it_is_called_reruns_nothing(project):
@@ -35,7 +37,7 @@ def test_a_hosted_model_adds_its_three_rows_and_how_it_is_called_reruns_nothing(
     assert "HOSTED_KEY should hold" in project.shell("snakemake", succeeds=False)
     project.environment["HOSTED_KEY"] = "sk-stand-in"
     rows = Counter(ask_hosted=3, score_replies=3, tabulate_replies=3, join_table=3)
-    assert project.jobs("snakemake") == rows + Counter(select_evidence=1, join_errors=1)
+    assert project.jobs("snakemake") == rows + Counter(select_evidence=1) + AFTER_TABLES
     project.shell("grep -r sk-stand-in .", succeeds=False)
 
     del project.environment["HOSTED_KEY"]
@@ -53,7 +55,26 @@ def test_without_finqa_an_earlier_table_is_not_taken_as_final(project, sample_di
     shutil.copytree(sample_dir / "convfinqa", project.root.parent / "data/convfinqa")
     for target in ("bandit.csv", "figure2.png", "generative.csv"):
         output = project.shell(f"snakemake results/{target} --config data_dir=../data", succeeds=False)
-        assert "../data/finqa is missing" in output or "needs FinQA" in output
+        assert "../data/finqa is missing" in output
+
+
+@pytest.mark.parametrize(("dataset", "absent"), [("finqa", "mine_failures"), ("convfinqa", "build_pools")])
+def test_with_one_dataset_the_studies_that_have_data_build(project, sample_dir, dataset, absent):
+    shutil.copytree(sample_dir / dataset, project.root.parent / "data" / dataset)
+    shutil.rmtree(project.root / "results")
+    project.set("data_dir", "../data")
+    jobs = project.jobs("dvc repro")
+    assert (jobs[absent], jobs["train_best"], jobs["write_report"]) == (0, 1, 1)
+    assert (project.root / "results/table2.csv").exists()
+
+
+def test_a_further_seed_trains_each_model_once_more_and_keeps_the_first(project):
+    plan = project.shell("snakemake -n --config seeds=2")
+    made = [line for line in plan.splitlines() if line.startswith("    output: artifacts")]
+    assert all("@1/" in line for line in made)
+    trained = ("smollm2-135m@1/ldpo/adapter", "minilm-l6@1/hard/ppo-002/adapter", "@1/grpo/adapter", "full@1/weights")
+    assert all(name in "".join(made) for name in trained)
+    assert "@1/zero_shot" not in plan
 
 
 def test_generated_data_is_not_published(project):

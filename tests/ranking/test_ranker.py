@@ -12,7 +12,6 @@ from finreason.data.evidence.facts import facts_of
 from finreason.data.readers import read_records
 from finreason.errors import InputError
 from finreason.files import read_json, read_lines, write_lines
-from finreason.modeling.settings import Pretrained
 from finreason.ranking.packing import PREFIX, Packer
 from finreason.ranking.pools.paper import paper_pool
 from finreason.ranking.ranker import new_ranker
@@ -22,23 +21,6 @@ from finreason.steps import rank_pools, train_ranker
 
 READING = Reading(evidence="selected", max_evidence_tokens=60)
 LORA = Adapter(rank=4, alpha=8)
-
-
-@pytest.fixture(scope="module")
-def tiny_encoder(tmp_path_factory, sample_dir):
-    from tokenizers import BertWordPieceTokenizer
-    from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
-
-    folder = tmp_path_factory.mktemp("tiny-encoder")
-    pieces = BertWordPieceTokenizer()
-    pieces.train([str(sample_dir / "finqa/train.json")], vocab_size=600)
-    pieces.save(str(folder / "tokenizer.json"))
-    special = {f"{name}_token": f"[{name.upper()}]" for name in ("cls", "sep", "pad", "unk")}
-    PreTrainedTokenizerFast(tokenizer_file=str(folder / "tokenizer.json"), **special).save_pretrained(folder)
-    torch.manual_seed(0)
-    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4}
-    BertModel(BertConfig(vocab_size=600, initializer_range=0.2, **sizes)).save_pretrained(folder)
-    return Pretrained(id=str(folder), revision=None)
 
 
 @pytest.fixture(scope="module", params=["tiny_encoder", "tiny_model"])

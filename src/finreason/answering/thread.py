@@ -1,6 +1,5 @@
 """A conversation on one report, in which each question builds on the model's own earlier answers."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import reduce
@@ -11,18 +10,10 @@ from finreason.answering.model.search import Guess
 from finreason.answering.programs.terms import Term, Turn, apply, number
 from finreason.answering.reading.normal_form import normal_sentence
 from finreason.answering.reading.page import Page
+from finreason.answering.reading.subjects import stems, subject_of
 from finreason.answering.signals import Signals
 from finreason.data.evidence.facts import Fact, years_in
 from finreason.program.syntax import InvalidProgram, size_of
-
-# Words that ask or calculate, and so name no subject.
-ASKING = """about add added after all also amount and annual are average been before between both can change combined
-company decline decrease did difference divided does dollar drop during each end ended equal exceed fall fell figure
-first fiscal for fraction from greater grew grow growth had has have higher how increase into its larger last later
-less lower lowest made many maximum mean million billion thousand minimum minus more much multiplied net next number
-over percent period plus portion previous prior proportion rate ratio relation report represent rise rose same second
-share smaller sum than that the their then there these this those three times together total two value variation
-versus was were what when which will with would year"""
 
 
 class Outcome(NamedTuple):
@@ -47,16 +38,17 @@ class Thread:
         self._bare_number, self._as_written = bare_number, as_written
         self._history = list(history)
         self._signals: dict[Term, Signals] = {}
-        self._mentioned = _stems(page.text)
+        self._mentioned = stems(page.text)
 
-    def ask(self, question: str) -> Outcome:
-        question = normal_sentence(question)
-        attempt = self._answerer.attempt(self._page, question, self._history, bare_number=self._bare_number)
+    def ask(self, question: str, *, afresh: bool = False) -> Outcome:
+        """A question asked `afresh` does not see the earlier ones, though later ones see it."""
+        question, history = normal_sentence(question), [] if afresh else self._history
+        attempt = self._answerer.attempt(self._page, question, history, bare_number=self._bare_number)
         guesses = self._restored(attempt.guesses) if self._as_written else attempt.guesses
         term = guesses[0].term
-        subject, years = _stems(question) - _stems(ASKING), set(years_in(question))
+        subject, years = subject_of(question), set(years_in(question))
         used = self._facts_of(term)
-        described = _stems(" ".join(f"{fact.label} {fact.qualifier} {fact.context}" for fact in used))
+        described = stems(" ".join(f"{fact.label} {fact.qualifier} {fact.context}" for fact in used))
         own = Signals(
             support=sum(guess.probability for guess in guesses if guess.term.result == term.result),
             inherited=1,
@@ -103,7 +95,3 @@ class Thread:
             with suppress(InvalidProgram):
                 restored.append(Guess(restore(term, not converts), probability))
         return restored or guesses
-
-
-def _stems(text: str) -> set[str]:
-    return {re.sub(r"(?<=[sx])es$|(?<!s)s$", "", word)[:5] for word in re.findall(r"[a-z]{3,}", text)}

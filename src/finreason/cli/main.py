@@ -2,10 +2,14 @@
 
 import typer
 
+from finreason.cli.ask import ask
+from finreason.cli.init import init
+from finreason.cli.predict import predict
 from finreason.cli.score import score
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(score)
+for command in (ask, predict, score, init):
+    app.command()(command)
 
 
 @app.callback()

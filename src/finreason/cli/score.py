@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from finreason.cli.errors import reported
 from finreason.errors import InputError, list_some
 from finreason.files import write_lines
 from finreason.report.submissions import score_submission
@@ -18,15 +19,12 @@ def score(
     per_item: Annotated[Path | None, typer.Option(metavar="FILE", help="Write each verdict as JSON Lines.")] = None,
 ) -> None:
     """Score a FinQA or ConvFinQA submission by execution and program accuracy."""
-    try:
+    with reported():
         scored = score_submission(predictions, gold)
         if per_item is not None:
             if per_item.exists() and any(map(per_item.samefile, (predictions, gold))):
                 raise InputError(f"{per_item}: --per-item would overwrite an input")
             write_lines(per_item, ({"id": name, **verdict._asdict()} for name, verdict in scored.verdicts.items()))
-    except (InputError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(1) from error
     if scored.malformed:
         note = f'"predicted" is not a list of strings ending in "EOF" for {list_some(scored.malformed)}'
         typer.echo(f"Warning: {predictions}: {note}", err=True)

@@ -82,7 +82,7 @@ def read_records(
 def _convert(record: object, dataset: Dataset, use: Use) -> Conversation:
     if not isinstance(record, dict):
         raise ValueError("not a JSON object")
-    if use == "scoring":
+    if use != "training":
         record = {"filename": "unknown", "pre_text": [], "post_text": [], **record}
     page: _Page
     if dataset == "finqa":

@@ -13,6 +13,7 @@ from transformers import (
 )
 
 from finreason.errors import InputError
+from finreason.modeling.attention import ATTENTION
 from finreason.modeling.onednn import accelerate_frozen_layers
 from finreason.modeling.settings import Lora, Numerics, Pretrained
 
@@ -67,7 +68,7 @@ def load_base(model: Pretrained, numerics: Numerics, kind: Any = AutoModelForCau
         dtype=dtype,
         device_map=numerics.device,
         quantization_config=quantisation,
-        attn_implementation="sdpa",
+        attn_implementation=ATTENTION if numerics.device == "cpu" else "sdpa",
         use_safetensors=True,
     )
     # On some CPUs, a pass in eval mode would repack NF4 weights for a kernel that has no gradient.

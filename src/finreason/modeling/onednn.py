@@ -1,31 +1,29 @@
-"""Frozen float32 layers through oneDNN.
+"""Frozen float32 layers, and the LoRA adapters on them, through oneDNN.
 
-PyTorch's default CPU kernels lay a weight matrix out anew in every call, and leave the widest
-instructions of AMD processors unused. A frozen matrix can be laid out once. The arithmetic stays float32.
+PyTorch's default CPU kernels lay a weight matrix out anew in every call. A frozen matrix can be laid out once.
+The arithmetic stays float32.
 """
 
 from functools import cached_property
 from typing import Any
 
 import torch
+from peft.tuners import lora
 from torch import Tensor, nn
 
-from finreason.modeling.products import multiply
+from finreason.modeling.products import multiply, outer_sum, suits_onednn
 
 TYPICAL_ROWS = 256
 
 
 def accelerate_frozen_layers(model: nn.Module) -> None:
     """Call after the last change to the frozen weights, such as merging an adapter."""
-    if not torch.backends.mkldnn.is_available():
-        return
     for layer in model.modules():
-        if type(layer) is nn.Linear and all(map(_is_frozen_cpu_float32, layer.parameters())):
+        if type(layer) is nn.Linear and all(not w.requires_grad and suits_onednn(w) for w in layer.parameters()):
             layer.forward = _PackedLayer(layer)  # type: ignore[method-assign, assignment]
-
-
-def _is_frozen_cpu_float32(weight: Tensor) -> bool:
-    return not weight.requires_grad and weight.is_cpu and weight.dtype == torch.float32
+    for layer in model.modules():
+        if type(layer) is lora.Linear and isinstance(layer.base_layer.forward, _PackedLayer):
+            layer.forward = _AdaptedLayer(layer)  # type: ignore[method-assign, assignment]
 
 
 class _PackedLayer:
@@ -44,6 +42,23 @@ class _PackedLayer:
         return _Product.apply(inputs, self)  # type: ignore[no-any-return, no-untyped-call]
 
 
+class _AdaptedLayer:
+    """One plain adapter without dropout is added inside the frozen product. PEFT keeps every other case."""
+
+    def __init__(self, layer: Any) -> None:
+        self.layer = layer
+
+    def __call__(self, inputs: Tensor, **options: Any) -> Any:
+        layer = self.layer
+        name, *others = layer.active_adapters
+        is_plain = name in layer.lora_A and not (others or options or layer.lora_variant or layer.lora_bias[name])
+        drops = is_plain and layer.training and not isinstance(layer.lora_dropout[name], nn.Identity)
+        if not is_plain or drops or layer.disable_adapters or layer.merged:
+            return lora.Linear.forward(layer, inputs, **options)
+        down, up = layer.lora_A[name].weight, layer.lora_B[name].weight
+        return _AdaptedProduct.apply(inputs, down, up, layer.scaling[name], layer.base_layer.forward)  # type: ignore[no-untyped-call]
+
+
 class _Product(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, inputs: Tensor, layer: _PackedLayer) -> Tensor:
@@ -52,7 +67,27 @@ class _Product(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return multiply(gradient, context.layer.packed_transpose, None), None
+        return multiply(gradient, context.layer.packed_transpose), None
+
+
+class _AdaptedProduct(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, inputs: Tensor, down: Tensor, up: Tensor, scale: float, layer: _PackedLayer) -> Tensor:
+        narrow = multiply(inputs, down).mul_(scale)
+        context.save_for_backward(inputs, narrow, down, up)
+        context.scale, context.layer = scale, layer
+        return multiply(inputs, layer.packed, layer.bias).add_(multiply(narrow, up))
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, narrow, down, up = context.saved_tensors
+        gradient = gradient.contiguous()
+        of_narrow = multiply(gradient, up.T).mul_(context.scale)
+        of_inputs = None
+        if context.needs_input_grad[0]:
+            of_inputs = multiply(gradient, context.layer.packed_transpose).add_(multiply(of_narrow, down.T))
+        of_down = outer_sum(of_narrow.flatten(0, -2), inputs.flatten(0, -2))
+        return of_inputs, of_down, outer_sum(gradient.flatten(0, -2), narrow.flatten(0, -2)), None, None
 
 
 def _pack(weight: Tensor) -> Tensor:

@@ -31,7 +31,7 @@ def _call(job: Job, checkpoints: Path) -> Run:
     return Run(
         read=[path for _, path in flatten(job.inputs)],
         commit=commit,
-        hardware=_hardware(),
+        hardware=hardware(),
         seconds=round(time.monotonic() - started, 1),
         peak_memory_mb=peak_resident_mb(),
         resumed=resumed,
@@ -76,7 +76,7 @@ def _commit() -> str:
     return f"{commit}-dirty" if git("status", "--porcelain", "src", "rules", "workflow") else commit
 
 
-def _hardware() -> str:
+def hardware() -> str:
     cpuinfo = Path("/proc/cpuinfo")
     lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
     name = next((line.partition(": ")[2] for line in lines if line.startswith("model name")), platform.machine())

@@ -45,6 +45,7 @@ class StampedGraph:
 
         def describe(wildcards: Any, input: Any, output: Any) -> str:
             values = {key: value(wildcards) if callable(value) else value for key, value in parameters.items()}
+            models = {key: getattr(value, "encoder", value) for key, value in values.items()}
             first = Path(output[0])
             key = first.relative_to(self._artifacts) if first.is_relative_to(self._artifacts) else first
             return Job(
@@ -54,7 +55,9 @@ class StampedGraph:
                 parameters=to_jsonable_python(values),
                 unstamped=to_jsonable_python(unstamped(wildcards)) if unstamped else {},
                 processes=processes,
-                watched={k: v.folder for k, v in values.items() if isinstance(v, Pretrained) and v.folder},
+                watched={
+                    key: model.folder for key, model in models.items() if isinstance(model, Pretrained) and model.folder
+                },
                 stamp=self.stamps / f"{key}.stamp",
                 checkpoints=CHECKPOINTS / self._artifacts.name / key,
             ).model_dump_json()

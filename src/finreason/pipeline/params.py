@@ -92,7 +92,11 @@ class HostedModel(StandIn, Hosted):
     pass
 
 
-class Dialogue(Settings):
+class Study(Settings):
+    min_seeds: PositiveInt = 1
+
+
+class Dialogue(Study):
     models: dict[Name, StudyModel] = Field(min_length=1)
     hosted: dict[Name, HostedModel] = Field(default_factory=dict)
     trained_prompt: PromptName
@@ -111,7 +115,7 @@ class Dialogue(Settings):
         return self
 
 
-class Generative(Settings):
+class Generative(Study):
     models: dict[Name, Pretrained] = Field(min_length=1)
     evidence: Evidence
     trained_prompt: Literal["program", "brief"]
@@ -129,7 +133,7 @@ class RankingModel(StudyModel):
     role: Literal["strong", "weak"]
 
 
-class Ranking(Settings):
+class Ranking(Study):
     models: dict[Name, RankingModel]
     facts: int = Field(ge=1, le=26)  # a letter names each
     reading: Reading
@@ -147,13 +151,17 @@ class Ranking(Settings):
         return self
 
 
+class BestStudy(Study, Best):
+    pass
+
+
 class Profile(Settings):
     sample: Sample | None  # None stands for the official data
     evidence: Evidence
     dialogue: Dialogue
     ranking: Ranking
     generative: Generative | None = None  # None leaves the study out
-    best: Best | None = None
+    best: BestStudy | None = None
     hardware: Hardware
 
     @model_validator(mode="after")
@@ -177,6 +185,7 @@ class Params(Settings):
     profile: str
     data_dir: Annotated[str, StringConstraints(min_length=1)] | None
     seed: NonNegativeInt = Field(lt=2**32)
+    seeds: int = Field(default=1, ge=1, le=100)
     data: Data
     dpo: Dpo
     ppo: Ppo

@@ -18,7 +18,8 @@ def check_ready(jobs: Sequence[Job], gpus: int) -> None:
     faults = []
     if gpus and gpus > (present := _gpus_present()):
         faults.append(f"a job needs {gpus} CUDA GPU(s) and there are {present}; the cpu and demo profiles need none")
-    models = dict.fromkeys(Pretrained(**job.parameters["model"]) for job in jobs if "model" in job.parameters)
+    named = (job.parameters.get("model") or job.parameters.get("design", {}).get("encoder") for job in jobs)
+    models = dict.fromkeys(Pretrained(**model) for model in named if model)
     faults += filter(None, map(_access_fault, models))
     for calls in dict.fromkeys(Calls(**job.unstamped["calls"]) for job in jobs if "calls" in job.unstamped):
         try:

@@ -1,4 +1,6 @@
-"""Figures 2 and 3 of Kim et al., and the errors of the generating systems."""
+"""Figures 2 and 3 of Kim et al., the errors of the generating systems, and training curves."""
+
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -77,6 +79,25 @@ def draw_errors(errors: pd.DataFrame) -> Figure:
     longer.bar_label(longer.barh(places, errors["right_but_longer"], color=ORANGE), fmt="%.3f", fontsize=8, padding=2)
     longer.set(xlim=(0, max(0.05, 1.5 * errors["right_but_longer"].max())), xlabel="right but longer")
     figure.legend(loc="outside lower center", ncols=5, frameon=False)
+    return figure
+
+
+def draw_curves(curves: Mapping[str, Mapping[str, pd.DataFrame]], provenance: str) -> Figure:
+    """By part and system. SFT's loss has a panel of its own, as the methods after it are on other scales."""
+    panels: dict[tuple[str, str], dict[str, pd.DataFrame]] = {}
+    for part, systems in curves.items():
+        for name, curve in systems.items():
+            is_later = part != "best" and "-sft-" not in name
+            measure = "reward" if is_later and "reward" in curve else "loss"
+            panels.setdefault((f"{part}, after SFT" if is_later else part, measure), {})[name] = curve
+    rows = -(-len(panels) // 3)
+    figure = Figure(figsize=(12, 0.6 + 2.9 * rows), dpi=80, layout="constrained")
+    figure.suptitle(f"Training curves of the first seed. {provenance}")
+    for place, ((title, measure), systems) in enumerate(panels.items(), start=1):
+        axes = figure.add_subplot(rows, 3, place, title=title, xlabel="step", ylabel=measure)
+        for name, curve in systems.items():
+            axes.plot(curve["step"], curve[measure], linewidth=1, label=name.removesuffix("-own"))
+        axes.legend(fontsize=7, frameon=False)
     return figure
 
 

@@ -10,11 +10,12 @@ from finreason.report.tables import NAME_COLUMNS, read_table
 from finreason.report.verdicts import ErrorKind
 
 EXACT_FILES = ["data.csv", "bandit.csv", "bandit-seeds.csv"]
-TABLES = ["table1.csv", "table2.csv", "table3.csv", "generative.csv", "errors.csv"]
+TABLES = ["table1.csv", "table2.csv", "table3.csv", "generative.csv", "errors.csv", "best.csv"]
 
 # How far a figure that depends on a model may move between machines. Every other cell must be equal.
 TOLERANCES = {
     **dict.fromkeys(["accuracy", "accuracy_et", "calculation_accuracy", "program_accuracy", "change_from_sft"], 0.15),
+    **dict.fromkeys(["accuracy_mean", "accuracy_sd"], 0.15),
     **dict.fromkeys(["parse_rate", "parse_error_rate", "unanswered_rate"], 0.15),
     **dict.fromkeys(["exact_match", "numeric_accuracy", "logical_validity", "reward_ratio"], 0.15),
     **dict.fromkeys(["right", "right_but_longer", *get_args(ErrorKind)], 0.15),

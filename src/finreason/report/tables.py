@@ -15,6 +15,15 @@ from finreason.report.verdicts import Prompt
 DECIMALS = 4
 ROWS = "rows.csv"
 ERRORS = "errors.csv"
+TRAINING = "training.csv"
+HEADLINES = {
+    "dialogue": ("sft", "dpo", "idpo", "ldpo"),
+    "strong": ("sft", "ppo-001", "grpo-001"),
+    "weak": ("sft", "dpo-001", "rloo-001"),
+    "hybrid": ("zero_shot-hybrid",),
+    "generative": ("sft", "grpo"),
+    "best": ("convfinqa", "finqa"),
+}
 NAME_COLUMNS = ["study", "model", "method", "run", "prompt", "setting"]
 FIRST_COLUMNS = [*NAME_COLUMNS, "accuracy", "ci_low", "ci_high", "n"]
 LAST_COLUMNS = ["profile", "data", "predictions"]
@@ -25,6 +34,7 @@ class System(BaseModel):
     method: str
     run: str | None = None
     setting: str
+    seed_offset: int = 0
     stands_in_for: str | None = None
 
     @property
@@ -61,11 +71,18 @@ def join_errors(parts: Sequence[Path]) -> pd.DataFrame:
 
 
 def headline(table: pd.DataFrame) -> dict[str, Any]:
-    """The accuracies that DVC shows: on a model's own history, and on hard pools."""
-    metrics: dict[str, Any] = {column: table[column].iloc[0] for column in ("profile", "data")}
+    """The few accuracies that DVC shows: on a model's own history, and on hard pools."""
+    metrics: dict[str, Any] = {}
     for row in table[table["setting"].isin(["own", "hard"])].to_dict("records"):
-        metrics.setdefault(row["study"], {}).setdefault(row["model"], {})[system_name(row)] = row["accuracy"]
-    return metrics
+        kind = row["dataset"] if row["study"] == "best" else system_name(row)
+        part = Path(row["predictions"]).parent.name
+        if kind in HEADLINES.get(part, ()):
+            metrics.setdefault(part, {}).setdefault(row["model"], {})[kind.removesuffix("-001")] = row["accuracy"]
+    # A model's name is needed only where there are several.
+    metrics = {part: models if len(models) > 1 else models.popitem()[1] for part, models in metrics.items()}
+    # Once is enough, and DVC would put its file's name before a key that two files have.
+    names_source = "dialogue" in metrics or "weak" in metrics
+    return {column: table[column].iloc[0] for column in ("profile", "data") if names_source} | metrics
 
 
 def split_summary(triples: Path) -> dict[str, object]:

@@ -9,7 +9,7 @@ from finreason.dialogue.conversing import converse
 from finreason.dialogue.mining import failures
 from finreason.dialogue.prompting import Prompter
 from finreason.errors import InputError
-from finreason.files import read_lines, write_lines
+from finreason.files import read_lines, read_text, write_lines
 from finreason.modeling.loading import load_to_decode
 from finreason.modeling.settings import Decoding, Numerics, Pretrained
 
@@ -32,7 +32,7 @@ def run(
     conversations = read_lines(train, Evidenced)
     # Each round walks train in an order of its own, or the second would revisit only the first's turns.
     random.Random(f"{seed}:{after}").shuffle(conversations)
-    prompter = Prompter(model, instructions, max_evidence_tokens)
+    prompter = Prompter(model, read_text(instructions), max_evidence_tokens)
     policy = load_to_decode(model, numerics, adapter)
     answers = converse(policy, prompter, conversations, "gold", decoding, checkpoints)
     mined = list(tqdm(islice(failures(conversations, answers), wanted), total=wanted, unit="pair"))

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+from finreason.data.evidence.facts import facts_of
 from finreason.data.evidence.records import Evidenced
 from finreason.data.evidence.render import best_facts, full_report
 from finreason.data.evidence.selector import score_facts
@@ -16,6 +17,6 @@ def run(*, train: Path, held_out: list[Path], evidenced: list[Path], settings: E
     else:
         train_scores, other_scores = score_facts(splits[0], conversations[len(splits[0]) :])
         scored = zip(conversations, train_scores + other_scores, strict=True)
-        evidence = (best_facts(c.report, scores.tolist(), settings) for c, scores in scored)
+        evidence = (best_facts(facts_of(c.report), scores.tolist(), settings) for c, scores in scored)
     for path, split in zip(evidenced, splits, strict=True):
         write_lines(path, [Evidenced(**dict(conversation), evidence=next(evidence)) for conversation in split])

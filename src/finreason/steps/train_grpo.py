@@ -1,8 +1,10 @@
 from pathlib import Path
 
 from finreason.data.evidence.records import Evidenced
+from finreason.data.settings import Evidence
 from finreason.dialogue.prompting import Prompter
-from finreason.files import read_lines
+from finreason.dialogue.setup import SETUP, Setup
+from finreason.files import read_lines, read_text, write_json
 from finreason.generative.grpo import Task, grpo_trainer
 from finreason.modeling.loading import load_to_train_on
 from finreason.modeling.settings import Numerics, Pretrained, Schedule
@@ -19,6 +21,7 @@ def run(
     curve: Path,
     model: Pretrained,
     numerics: Numerics,
+    evidence: Evidence,
     max_evidence_tokens: int,
     max_new_tokens: int,
     samples: int,
@@ -28,7 +31,7 @@ def run(
     seed: int,
     checkpoints: Path,
 ) -> None:
-    prompter = Prompter(model, instructions, max_evidence_tokens)
+    prompter = Prompter(model, read_text(instructions), max_evidence_tokens)
     tasks = {
         question.id: Task(prompter.chat.ask([], prompter.messages(question)[0].text), question.triples()[0])
         for question in read_lines(train, Evidenced)
@@ -44,3 +47,7 @@ def run(
         arguments=trainer_arguments(schedule, numerics, seed, checkpoints),
     )
     train_and_save(trainer, adapter, curve)
+    setup = Setup(
+        model=model, instructions=read_text(instructions), evidence=evidence, max_evidence_tokens=max_evidence_tokens
+    )
+    write_json(adapter / SETUP, setup)

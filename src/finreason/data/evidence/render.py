@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from finreason.data.evidence.facts import LABEL_WORDS, WORDS_AFTER, WORDS_BEFORE, Fact, facts_of
+from finreason.data.evidence.facts import LABEL_WORDS, WORDS_AFTER, WORDS_BEFORE, Fact
 from finreason.data.records import Report
 from finreason.data.settings import SelectedFacts
 
@@ -15,9 +15,8 @@ def full_report(report: Report, turns: int) -> list[list[str]]:
     return [lines] + [[] for _ in range(turns - 1)]
 
 
-def best_facts(report: Report, scores: Iterable[Sequence[float]], settings: SelectedFacts) -> list[list[str]]:
+def best_facts(facts: Sequence[Fact], scores: Iterable[Sequence[float]], settings: SelectedFacts) -> list[list[str]]:
     """For each turn, its likeliest facts that are not yet in the conversation, best first."""
-    facts = facts_of(report)
     shown: set[int] = set()
     evidence = []
     for turn_scores in scores:

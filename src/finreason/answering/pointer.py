@@ -1,0 +1,48 @@
+"""A `best` model from its folder, for `ask` and `predict`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from finreason.answering.answers import Answer, answer_of, withheld
+from finreason.answering.confidence import CALIBRATION, Calibration
+from finreason.answering.model.stored import load_answerer
+from finreason.answering.programs.terms import to_program
+from finreason.answering.reading.normal_form import normal_sentence
+from finreason.answering.reading.page import Page
+from finreason.answering.reading.subjects import stands_alone
+from finreason.answering.thread import Thread
+from finreason.data.records import Conversation, Report
+from finreason.errors import InputError, describe
+from finreason.files import read_json
+from finreason.program.syntax import to_tokens
+
+
+class Pointer:
+    def __init__(self, folder: Path) -> None:
+        self._answerer = load_answerer(folder)
+        self._calibration = None
+        if (folder / CALIBRATION).exists():
+            try:
+                self._calibration = Calibration.model_validate(read_json(folder / CALIBRATION))
+            except ValidationError as error:
+                raise InputError(f"{folder / CALIBRATION}: {'; '.join(describe(error))}") from error
+
+    def start(self, reports: Sequence[Report]) -> Callable[[str], Answer]:
+        page, calibration = Page(reports), self._calibration
+        thread = Thread(self._answerer, page, as_written=True)
+
+        def ask(question: str) -> Answer:
+            # In the datasets nearly every turn builds on the last. People change the subject.
+            term, signals, _ = thread.ask(question, afresh=stands_alone(normal_sentence(question)))
+            from_nowhere = all(leaf.text.startswith("const_") for leaf in term.leaves()) and term.is_number
+            if from_nowhere or not (calibration.holds_answer(signals) if calibration else signals.answerable > 0):
+                return withheld(question)
+            return answer_of(question, term, page, calibration.confidence(signals) if calibration else None)
+
+        return ask
+
+    def submit(self, conversation: Conversation) -> Iterator[list[str]]:
+        thread = Thread(self._answerer, Page([conversation.report]), bare_number=conversation.dataset == "convfinqa")
+        return (to_tokens(to_program(thread.ask(question).term)) for question in conversation.questions)

@@ -1,0 +1,1 @@
+"""`make bench`: each fast path beside a fair baseline, in one run."""

@@ -1,0 +1,52 @@
+"""`python -m finreason.benchmarks [--data-dir DIR]`, from the root of a checkout."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+
+from finreason.benchmarks.asking import ask_results
+from finreason.benchmarks.results import Result
+from finreason.benchmarks.scaling import scaling_results
+from finreason.benchmarks.workload import Workload
+from finreason.cli.errors import reported
+from finreason.pipeline.call_step import hardware
+from finreason.pipeline.params import load_params
+from finreason.report.tables import write_table
+
+TABLE = Path("results/benchmarks.csv")
+PROFILE = "cpu"
+
+
+def main(data_dir: Annotated[Path | None, typer.Option(help="Real data. By default, generated data.")] = None) -> None:
+    source = {"profile": PROFILE, "data": "local" if data_dir else "sample", "hardware": hardware()}
+    results = []
+    with reported(), TemporaryDirectory() as scratch:
+        for result in _results(data_dir, Path(scratch)):
+            print(f"{result.benchmark}: {result.ratio:.2f}, against a target of {result.target}", flush=True)
+            results.append(result)
+    write_table(TABLE, [r._asdict() | {"peak_memory_mb": str(r.peak_memory_mb or "")} | source for r in results])
+    missed = [result.benchmark for result in results if result.ratio < result.target]
+    print(f"Wrote {TABLE}. " + (f"Below target: {', '.join(missed)}." if missed else "Every target is met."))
+
+
+def _results(data_dir: Path | None, scratch: Path) -> Iterator[Result]:
+    params = load_params(Path("params.yaml"), {"profile": PROFILE})
+    work = Workload(params.active, data_dir, scratch)
+    # These measure the memory of child processes, so they come before this one grows.
+    yield from ask_results(work.raw("convfinqa", "dev"), scratch)
+    yield from scaling_results(work.data_dir, scratch, params, params.active)
+
+    from finreason.benchmarks.decoding import decode_result
+    from finreason.benchmarks.ranking import rank_result
+    from finreason.benchmarks.sft import sft_results
+
+    yield from sft_results(work, scratch / "adapter")
+    yield decode_result(work, scratch / "adapter")
+    yield rank_result(work, params.pools.hard)
+
+
+if __name__ == "__main__":
+    typer.run(main)

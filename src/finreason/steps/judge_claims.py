@@ -1,0 +1,8 @@
+from pathlib import Path
+
+from finreason.report.claims import claims_table
+from finreason.report.tables import write_table
+
+
+def run(*, results: list[Path], table: Path, profile: str, data: str) -> None:
+    write_table(table, claims_table(results, profile, data))

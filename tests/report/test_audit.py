@@ -1,0 +1,74 @@
+"""Committed results against their per-item files, and the page that shows them."""
+
+import shutil
+
+import pytest
+from conftest import ROOT
+
+from finreason.data.sample.records import sample_records
+from finreason.files import write_json_list
+from finreason.pipeline.params import load_params
+from finreason.report.audit import audit
+from finreason.report.headlines import stale_headlines
+from finreason.report.joining import parts_in
+from finreason.report.page.examples import Example
+from finreason.report.page.writing import write_report
+from finreason.report.rejudging import misjudged, read_gold
+
+DEMO, PUBLISHED = ROOT / "results", ROOT / "results/published/cpu"
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new, 1))
+
+
+def test_an_edited_verdict_table_or_claim_is_found(tmp_path):
+    folder = shutil.copytree(PUBLISHED, tmp_path / "cpu")
+    edit(folder / "prompts/smollm2-135m-zero_shot-own.verdicts.jsonl", '"execution":false', '"execution":true')
+    edit(folder / "table2.csv", ",0.", ",0.9")
+    edit(folder / "claims.csv", "inconclusive", "supported")
+    edit(folder / "bandit.csv", ",0.", ",0.9")
+    faults = "\n".join(audit(folder))
+    assert all(
+        part in faults
+        for part in ("zero_shot-own: accuracy is", "table2.csv: is not", "claims.csv: is not", "bandit.csv, overlap")
+    )
+
+
+def test_an_edited_prediction_is_found_with_the_data(tmp_path):
+
+    sample = load_params(ROOT / "params.yaml", {}).active.sample
+    for dataset, split in (("convfinqa", "dev"), ("finqa", "test")):
+        write_json_list(tmp_path / dataset / f"{split}.json", sample_records(dataset, split, sample))
+    gold, kept = read_gold(tmp_path), shutil.copytree(DEMO / "best", tmp_path / "best") / "finqa-test.json"
+    assert list(misjudged(kept, gold)) == []
+    kept.write_text(kept.read_text().replace("divide(", "add("))
+    assert "is not what the data gives" in next(misjudged(kept, gold))
+
+
+def test_the_readme_must_quote_the_published_figures(tmp_path):
+    assert stale_headlines(ROOT / "README.md", PUBLISHED) == []
+    edit(shutil.copy(ROOT / "README.md", tmp_path / "README.md"), "% on FinQA test", "1% on FinQA test")
+    assert len(stale_headlines(tmp_path / "README.md", PUBLISHED)) == 1
+
+
+def test_a_demo_page_says_so_everywhere_and_keeps_report_text_as_text(tmp_path):
+    hostile = "<script>alert(1)</script>"
+    example = Example("wrong_operand", 1, hostile, [[hostile]], [(hostile, hostile)], hostile)
+    write_report([*parts_in(DEMO), *DEMO.glob("*.*")], tmp_path / "page.html", tmp_path / "tables", [example])
+    page = (tmp_path / "page.html").read_text()
+    assert (page.count("<script"), page.count("&lt;script&gt;"), page.count("http://") + page.count("https://")) == (
+        0,
+        5,
+        0,
+    )
+    assert page.index("not a reproduction") < page.index("Verdicts") < page.index("Table 1")
+    tables = list((tmp_path / "tables").iterdir())
+    assert len(tables) == 2 * 9
+    assert all("DEMO" in table.read_text() for table in tables)
+
+
+@pytest.mark.parametrize("text", ["<code>", "DEMO"])
+def test_the_published_page_has_no_example_and_no_warning(text):
+    assert text not in (PUBLISHED / "report.html").read_text().replace("<code>results/report.html", "")
