@@ -1,6 +1,6 @@
 """Answers and submissions from Python. See docs/ask.md."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Protocol, TypedDict
@@ -28,7 +28,7 @@ class Prediction(TypedDict):
 class _System(Protocol):
     def start(self, reports: Sequence[Report]) -> Callable[[str], Answer]: ...
 
-    def submit(self, conversation: Conversation) -> Iterator[list[str]]: ...
+    def submit(self, conversation: Conversation) -> Iterable[list[str]]: ...
 
 
 class Dialogue:
@@ -77,14 +77,13 @@ def check_question(question: str) -> None:
 
 
 def _load(folder: Path) -> _System:
+    from finreason.answering.pointer import Pointer
+
     for place in (folder, folder / "model", folder / "weights", folder / "adapter"):
         if (place / "design.json").is_file():
-            from finreason.answering.pointer import Pointer
-
             return Pointer(place)
         if (place / "adapter_config.json").is_file():
-            from finreason.answering.model.stored import load_answerer
             from finreason.answering.writer import Writer
 
-            return Writer(place, load_answerer(SHIPPED).selector)
+            return Writer(place, Pointer(SHIPPED).answerer.selector)
     raise InputError(f"{folder}: not a model's folder, which holds design.json or adapter_config.json")

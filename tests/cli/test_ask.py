@@ -82,6 +82,13 @@ def test_an_empty_cell_is_not_answered_from_its_neighbour(model, tmp_path):
     assert model.open(tmp_path / "a.csv").ask("What was net income in 2022?").value is None
 
 
+def test_a_cached_base_model_needs_no_network(model, monkeypatch):
+    expected = model.open(INCOME).ask(GROWTH[0])
+    monkeypatch.setattr("socket.socket.send", lambda *_: pytest.fail("the network was used"))
+    monkeypatch.setattr("socket.socket.connect", lambda *_: pytest.fail("the network was used"))
+    assert Model().open(INCOME).ask(GROWTH[0]) == expected
+
+
 def test_a_reports_text_cannot_steer_the_terminal(tmp_path):
     write_json(tmp_path / "a.json", {"table": [["", "2023"], ["revenue\x1b]0;x\x07", "5"], ["cost", "3"]]})
     output = finreason("ask", tmp_path / "a.json", GROWTH[0]).stdout

@@ -1,13 +1,15 @@
 """A `best` model from its folder, for `ask` and `predict`."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
+import torch
 from pydantic import ValidationError
 
 from finreason.answering.answers import Answer, answer_of, withheld
 from finreason.answering.confidence import CALIBRATION, Calibration
-from finreason.answering.model.stored import load_answerer
+from finreason.answering.model.stored import load_answerer, read_design
 from finreason.answering.programs.terms import to_program
 from finreason.answering.reading.normal_form import normal_sentence
 from finreason.answering.reading.page import Page
@@ -16,12 +18,26 @@ from finreason.answering.thread import Thread
 from finreason.data.records import Conversation, Report
 from finreason.errors import InputError, describe
 from finreason.files import read_json
+from finreason.modeling.cached import offline_if_cached
 from finreason.program.syntax import to_tokens
 
 
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """As in the pipeline. A question is too little work to share, and threads stall on a busy machine."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 class Pointer:
+    @_one_thread()
     def __init__(self, folder: Path) -> None:
-        self._answerer = load_answerer(folder)
+        with offline_if_cached(read_design(folder).encoder):
+            self.answerer = load_answerer(folder)
         self._calibration = None
         if (folder / CALIBRATION).exists():
             try:
@@ -31,8 +47,9 @@ class Pointer:
 
     def start(self, reports: Sequence[Report]) -> Callable[[str], Answer]:
         page, calibration = Page(reports), self._calibration
-        thread = Thread(self._answerer, page, as_written=True)
+        thread = Thread(self.answerer, page, as_written=True)
 
+        @_one_thread()
         def ask(question: str) -> Answer:
             # In the datasets nearly every turn builds on the last. People change the subject.
             term, signals, _ = thread.ask(question, afresh=stands_alone(normal_sentence(question)))
@@ -43,6 +60,7 @@ class Pointer:
 
         return ask
 
-    def submit(self, conversation: Conversation) -> Iterator[list[str]]:
-        thread = Thread(self._answerer, Page([conversation.report]), bare_number=conversation.dataset == "convfinqa")
-        return (to_tokens(to_program(thread.ask(question).term)) for question in conversation.questions)
+    @_one_thread()
+    def submit(self, conversation: Conversation) -> list[list[str]]:
+        thread = Thread(self.answerer, Page([conversation.report]), bare_number=conversation.dataset == "convfinqa")
+        return [to_tokens(to_program(thread.ask(question).term)) for question in conversation.questions]

@@ -9,6 +9,8 @@ from finreason.documents.grid import Exact, Row, Unreadable
 
 Mark = Literal["point", "comma"]
 
+LONGEST_MARKED = 300
+
 _RAISED = "\u00b2\u00b3\u00b9\u2070-\u207f\u1d43-\u1d5b\u1d9c"
 _FOOTNOTE = re.compile(
     rf"(?<=\S) ?(?:[*\u2020\u2021\u00a7]+|[{_RAISED}]+|\[\^?\w{{1,2}}\]|\((?:\d\d?|[a-z])(?:, ?\w\w?)*\)),?$"
@@ -44,7 +46,9 @@ class Amount(NamedTuple):
 
 
 def without_footnotes(cell: str) -> str:
-    while (shorter := _FOOTNOTE.sub("", cell)) != cell and not CURRENCY.fullmatch(shorter):
+    while (
+        len(cell) < LONGEST_MARKED and (shorter := _FOOTNOTE.sub("", cell)) != cell and not CURRENCY.fullmatch(shorter)
+    ):
         cell = shorter
     return cell
 

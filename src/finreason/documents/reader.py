@@ -19,6 +19,7 @@ from finreason.errors import InputError, describe, list_some
 from finreason.files import read_json
 
 MAX_MB = 2
+MAX_WORKBOOK_MB = 20  # it may hold pictures
 MAX_NUMBERS = 20_000
 MAX_CELL_CHARACTERS = 1000
 MAX_ROWS = 20_000
@@ -39,8 +40,9 @@ class _Record(BaseModel, coerce_numbers_to_str=True):
 def read_report(path: Path, decimal: Mark | None = None) -> list[Report]:
     """One `Report` for each table, with the text that leads up to it."""
     try:
-        if path.stat().st_size > MAX_MB << 20:
-            raise Unreadable(f"larger than the limit of {MAX_MB} MB; keep the part that you ask about")
+        limit = MAX_WORKBOOK_MB if path.suffix.lower().startswith(".xls") else MAX_MB
+        if path.stat().st_size > limit << 20:
+            raise Unreadable(f"larger than the limit of {limit} MB; keep the part that you ask about")
         if path.suffix.lower() not in SUFFIXES:
             raise Unreadable("not a kind of file that is read; save it as CSV, TSV, XLSX, Markdown or text")
         reports = [_record(path)] if path.suffix.lower() == ".json" else _reports(path, decimal)

@@ -23,6 +23,7 @@ def as_latex(table: Laid) -> str:
         r"\centering",
         rf"\caption{{{_escaped(f'{table.title}. {table.note}')}}}",
         rf"\label{{tab:{table.name}}}",
+        r"\smallskip",
         r"\begin{adjustbox}{max width=\linewidth}",
         rf"\begin{{tabular}}{{{alignment}}}",
         *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
