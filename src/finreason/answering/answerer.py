@@ -11,7 +11,8 @@ from finreason.answering.model.selector import Selector
 from finreason.answering.programs.terms import Turn
 from finreason.answering.reading.features import fact_features, question_features
 from finreason.answering.reading.page import Page
-from finreason.answering.reading.scene import EARLIER_TURNS, Stage
+from finreason.answering.reading.scene import EARLIER_TURNS
+from finreason.answering.reading.stage import Stage
 from finreason.answering.settings import Design
 from finreason.modeling.tokenizer import load_tokenizer
 

@@ -59,14 +59,15 @@ def sft_results(work: Workload, adapter: Path) -> Iterator[Result]:
     )
     trainer.add_callback(watch := _Stopwatch())
     # A first pass lays out the frozen weights, as the baseline's first batch warms it up.
-    policy.get_base_model().model(torch.arange(16)[None]).last_hidden_state.sum().backward()
+    base: Any = policy.get_base_model()
+    base.model(torch.arange(16)[None]).last_hidden_state.sum().backward()
     policy.zero_grad()
     peak = _matrix_rate()
     train_and_save(trainer, adapter, work.scratch / "curve.jsonl")
     peak = max(peak, _matrix_rate())
     seconds, turns = sum(watch.steps), sum(len(conversation.questions) for conversation in conversations)
     useful = sum(_operations(policy, sequence(prompter, conversation)) for conversation in conversations) / seconds
-    del policy, trainer
+    del base, policy, trainer
 
     same = _evenly(_turn_examples(prompter, conversations), SAME_INPUT_TURNS)
     stock = _stock_rate(work, prompter, same, SAME_INPUT_BATCH)

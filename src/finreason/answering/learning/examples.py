@@ -2,14 +2,14 @@
 
 import random
 from collections.abc import Iterator, Sequence
-from itertools import count
 from typing import NamedTuple
 
 from finreason.answering.learning.lessons import Lesson
 from finreason.answering.model.selector import Selector, fit_selector
 from finreason.answering.programs.actions import Draft
 from finreason.answering.programs.targets import targets
-from finreason.answering.reading.scene import Scene, Stage
+from finreason.answering.reading.scene import Scene
+from finreason.answering.reading.stage import Stage
 from finreason.data.evidence.selector import FOLDS, fold_of
 from finreason.errors import InputError
 
@@ -52,7 +52,7 @@ def examples_of(lessons: Sequence[Lesson], selectors: dict[int | None, Selector]
 def batches(examples: Sequence[Example], size: int, seed: int) -> Iterator[list[Example]]:
     """Epoch after epoch."""
     chance = random.Random(seed)
-    for _ in count():
+    while True:
         order = chance.sample(examples, len(examples))
         for start in range(0, len(order), size * SORTED_BATCHES):
             alike = sorted(order[start : start + size * SORTED_BATCHES], key=lambda example: len(example.scene.ids))

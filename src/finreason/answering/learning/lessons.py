@@ -27,13 +27,9 @@ class Lesson(NamedTuple):
         earlier = {turn.term for turn in self.history if not turn.term.is_number}
 
         def new_leaves(term: Term) -> list[Term]:
-            return (
-                []
-                if term in earlier
-                else [leaf for p in term.parts for leaf in new_leaves(p)]
-                if term.parts
-                else [term]
-            )
+            if term in earlier:
+                return []
+            return [leaf for part in term.parts for leaf in new_leaves(part)] if term.parts else [term]
 
         leaves = new_leaves(self.gold) if self.gold else []
         sizes = {size_of(leaf.text) for leaf in leaves if leaf.is_number}

@@ -10,7 +10,7 @@ from finreason.data.records import Report
 SCALES = {"k": "thousand", "m": "million", "mm": "million", "mn": "million", "b": "billion", "bn": "billion"}
 
 # Unicode's own folding would turn a raised footnote mark into a digit.
-RAISED = re.compile("[\u00b2\u00b3\u00b9\u2070-\u207f]+")
+_RAISED = re.compile("[\u00b2\u00b3\u00b9\u2070-\u207f]+")
 _PLAIN = str.maketrans({"\u2212": "-", "\u2013": "-", "\u2019": "'", "\u20ac": "$", "\u00a3": "$", "\u00a5": "$"})
 # The datasets spell quotation marks and apostrophes by their code points.
 _GARBLED = re.compile(r"\b201[cd]|(?<=\s)2019s\b|(?<=[a-z])'s\b")
@@ -43,7 +43,7 @@ def normal_report(report: Report) -> Report:
 
 
 def _respelt(text: str) -> str:
-    text = unicodedata.normalize("NFKC", RAISED.sub(" ", text)).translate(_PLAIN).lower()
+    text = unicodedata.normalize("NFKC", _RAISED.sub(" ", text)).translate(_PLAIN).lower()
     text = normal_dates(" ".join(_GARBLED.sub(" ", text).split()))
     text = re.sub(r"(?<![\w.])\.(?=\d)", "0.", text)
     text = _SHORT_SCALE.sub(lambda match: f"{match[1]} {SCALES[match[2]]}", text)
