@@ -67,6 +67,22 @@ def test_numbers_keep_their_signs_and_name_their_place(model, report, question, 
 
 
 @pytest.mark.parametrize(
+    ("questions", "value"),
+    [
+        (["What was revenue in 2023?", "And in 2022?", "What is the percentage change?"], 0.12227),
+        (["What was revenue in 2022?", "And in 2023?", "What was the growth rate?"], 0.12227),
+        (["What was revenue in 2022?", "And in 2023?", "What is the change?"], 134.5),
+        (["What was revenue in 2023?", "And the year before?"], 1100),
+        (["How much did revenue grow in 2023?"], 134.5),
+        ([*GROWTH, "What was net income as a percentage of revenue in 2021?"], 0.09661),
+    ],
+)
+def test_changes_run_forward_in_time_and_a_new_subject_starts_afresh(model, questions, value):
+    dialogue = model.open(INCOME)
+    assert [dialogue.ask(question) for question in questions][-1].value == value
+
+
+@pytest.mark.parametrize(
     "question", ["What was revenue in 2019?", "How many employees were there in 2023?", "Who is the chairman?"]
 )
 def test_an_answer_that_the_report_lacks_is_withheld_and_so_is_what_builds_on_it(model, question):

@@ -11,9 +11,7 @@ from finreason.answering.answers import Answer, answer_of, withheld
 from finreason.answering.confidence import CALIBRATION, Calibration
 from finreason.answering.model.stored import load_answerer, read_design
 from finreason.answering.programs.terms import to_program
-from finreason.answering.reading.normal_form import normal_sentence
 from finreason.answering.reading.page import Page
-from finreason.answering.reading.subjects import stands_alone
 from finreason.answering.thread import Thread
 from finreason.data.records import Conversation, Report
 from finreason.errors import InputError, describe
@@ -47,12 +45,11 @@ class Pointer:
 
     def start(self, reports: Sequence[Report]) -> Callable[[str], Answer]:
         page, calibration = Page(reports), self._calibration
-        thread = Thread(self.answerer, page, as_written=True)
+        thread = Thread(self.answerer, page, for_people=True)
 
         @_one_thread()
         def ask(question: str) -> Answer:
-            # In the datasets nearly every turn builds on the last. People change the subject.
-            term, signals, _ = thread.ask(question, afresh=stands_alone(normal_sentence(question)))
+            term, signals, _ = thread.ask(question)
             from_nowhere = all(leaf.text.startswith("const_") for leaf in term.leaves()) and term.is_number
             if from_nowhere or not (calibration.holds_answer(signals) if calibration else signals.answerable > 0):
                 return withheld(question)

@@ -1,19 +1,18 @@
 """A conversation on one report, in which each question builds on the model's own earlier answers."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import reduce
 from typing import NamedTuple
 
 from finreason.answering.answerer import Answerer
-from finreason.answering.model.search import Guess
-from finreason.answering.programs.terms import Term, Turn, apply, number
+from finreason.answering.expectations import as_expected, with_year_named
+from finreason.answering.programs.terms import Term, Turn
 from finreason.answering.reading.normal_form import normal_sentence
 from finreason.answering.reading.page import Page
-from finreason.answering.reading.subjects import stems, subject_of
+from finreason.answering.reading.subjects import stands_alone, stems, subject_of
 from finreason.answering.signals import Signals
 from finreason.data.evidence.facts import Fact, years_in
-from finreason.program.syntax import InvalidProgram, size_of
+from finreason.program.syntax import size_of
 
 
 class Outcome(NamedTuple):
@@ -23,7 +22,7 @@ class Outcome(NamedTuple):
 
 
 class Thread:
-    """With `as_written`, every number keeps the minus and percent signs that the datasets' programs often drop."""
+    """With `for_people`, answers follow what a person expects where that is not the datasets' habit."""
 
     def __init__(
         self,
@@ -32,19 +31,24 @@ class Thread:
         history: Sequence[Turn] = (),
         *,
         bare_number: bool = True,
-        as_written: bool = False,
+        for_people: bool = False,
     ) -> None:
         self._answerer, self._page = answerer, page
-        self._bare_number, self._as_written = bare_number, as_written
+        self._bare_number, self._for_people = bare_number, for_people
         self._history = list(history)
         self._signals: dict[Term, Signals] = {}
         self._mentioned = stems(page.text)
 
-    def ask(self, question: str, *, afresh: bool = False) -> Outcome:
-        """A question asked `afresh` does not see the earlier ones, though later ones see it."""
-        question, history = normal_sentence(question), [] if afresh else self._history
+    def ask(self, question: str) -> Outcome:
+        question = normal_sentence(question)
+        history = self._history
+        if self._for_people and history:
+            last_years = {fact.year for fact in self._facts_of(history[-1].term)}
+            # In the datasets nearly every turn builds on the last. People change the subject.
+            history = [] if stands_alone(question) else history
+            question = with_year_named(question, last_years)
         attempt = self._answerer.attempt(self._page, question, history, bare_number=self._bare_number)
-        guesses = self._restored(attempt.guesses) if self._as_written else attempt.guesses
+        guesses = as_expected(attempt.guesses, question, self._page) if self._for_people else attempt.guesses
         term = guesses[0].term
         subject, years = subject_of(question), set(years_in(question))
         used = self._facts_of(term)
@@ -77,21 +81,3 @@ class Thread:
         found = (self._signals.get(part) for part in dict.fromkeys(term.parts))
         deeper = (used for part in term.parts if part not in self._signals for used in self._built_on(part))
         return [*filter(None, found), *deeper]
-
-    def _restored(self, guesses: list[Guess]) -> list[Guess]:
-        def restore(term: Term, keep_percent: bool) -> Term:
-            if term.parts:
-                return apply(term.text, *(restore(part, keep_percent) for part in term.parts))
-            if term.fact is None or not term.is_number:
-                return term
-            written = self._page.facts[term.fact].literal
-            is_percent = term.text.endswith("%") or (keep_percent and written.endswith("%"))
-            return number(written.removesuffix("%") + "%" * is_percent, term.fact)
-
-        restored = []
-        for term, probability in guesses:
-            # A program with the constant 100 converts its percentages itself.
-            converts = any(leaf.text == "const_100" for leaf in term.leaves())
-            with suppress(InvalidProgram):
-                restored.append(Guess(restore(term, not converts), probability))
-        return restored or guesses
