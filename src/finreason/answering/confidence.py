@@ -28,7 +28,7 @@ class Calibration(BaseModel):
     held: Logistic
 
     def holds_answer(self, signals: Signals) -> bool:
-        return self.held.probability(signals) >= 0.5 and not signals.unknown_year and signals.unknown_words < 1
+        return self.held.probability(signals) >= 0.5 and not signals.unknown_year
 
     def confidence(self, signals: Signals) -> float:
         """The chance that the answer is right. An answer that is withheld has none."""
@@ -38,9 +38,13 @@ class Calibration(BaseModel):
 def calibrate(probes: Sequence[Probe]) -> Calibration:
     """Invented questions are easier than people's, so they have no say in how often answers are right."""
     peoples = [probe for probe in probes if not probe.kind.startswith("invented")]
+    # Spoiled turns follow gold history, so what a turn inherits would give them away.
+    alone = [
+        probe.model_copy(update={"signals": probe.signals.model_copy(update={"inherited": 1})}) for probe in probes
+    ]
     return Calibration(
         right=_fit(peoples, [probe.right for probe in peoples]),
-        held=_fit(probes, [not probe.kind.endswith("spoiled") for probe in probes]),
+        held=_fit(alone, [not probe.kind.endswith("spoiled") for probe in probes]),
     )
 
 

@@ -9,7 +9,8 @@ from pydantic import ValidationError
 
 from finreason.answering.answers import Answer, answer_of, withheld
 from finreason.answering.confidence import CALIBRATION, Calibration
-from finreason.answering.model.stored import load_answerer, read_design
+from finreason.answering.model.manifest import read_design
+from finreason.answering.model.stored import load_answerer
 from finreason.answering.programs.terms import to_program
 from finreason.answering.reading.page import Page
 from finreason.answering.thread import Thread

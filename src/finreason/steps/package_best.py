@@ -3,7 +3,7 @@ from pathlib import Path
 
 from finreason.answering.card import CARD, card
 from finreason.answering.confidence import CALIBRATION, calibrate
-from finreason.answering.model.stored import read_design
+from finreason.answering.model.manifest import read_design
 from finreason.answering.signals import Probe
 from finreason.data.records import Conversation
 from finreason.files import read_lines, write_json

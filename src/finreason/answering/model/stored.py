@@ -5,30 +5,20 @@ Everything else is float16. Every score comes from weights that were loaded from
 """
 
 from pathlib import Path
-from typing import Literal
 
 import torch
-from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from finreason.answering.answerer import Answerer
 from finreason.answering.model.building import new_network
+from finreason.answering.model.manifest import DESIGN, read_design, write_design
 from finreason.answering.model.selector import Selector
-from finreason.answering.settings import Design
-from finreason.errors import InputError, describe
-from finreason.files import read_json, write_json
+from finreason.errors import InputError
 
-DESIGN = "design.json"
 WEIGHTS = "weights.safetensors"
-FORMAT_VERSION: Literal[1] = 1
 _ENCODER = "network.encoder."
-
-
-class _Manifest(BaseModel):
-    format_version: Literal[1]
-    design: Design
 
 
 def save_answerer(folder: Path, answerer: Answerer) -> None:
@@ -41,7 +31,7 @@ def save_answerer(folder: Path, answerer: Answerer) -> None:
             tensors[name] = (stored / scale).round().to(torch.int8).contiguous()
         else:
             tensors[name] = stored.half().contiguous()
-    write_json(folder / DESIGN, _Manifest(format_version=FORMAT_VERSION, design=answerer.design))
+    write_design(folder, answerer.design)
     save_file(tensors, folder / WEIGHTS)
 
 
@@ -58,17 +48,6 @@ def load_answerer(folder: Path) -> Answerer:
         stored = tensors[name].float() * tensors.get(f"{name}.scale", 1)
         weight.copy_(weight + stored if name.startswith(_ENCODER) else stored)
     return Answerer(design, selector, network)
-
-
-def read_design(folder: Path) -> Design:
-    content = read_json(folder / DESIGN)
-    version = content.get("format_version") if isinstance(content, dict) else None
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise InputError(f"{folder}: has format version {version}, which needs a newer finreason")
-    try:
-        return _Manifest.model_validate(content).design
-    except ValidationError as error:
-        raise InputError(f"{folder / DESIGN}: {'; '.join(describe(error))}") from error
 
 
 def _trained_weights(selector: nn.Module, network: nn.Module) -> dict[str, Tensor]:
