@@ -14,6 +14,7 @@ from finreason.benchmarks.workload import Workload
 from finreason.cli.errors import reported
 from finreason.pipeline.call_step import hardware
 from finreason.pipeline.params import load_params
+from finreason.pipeline.tuning import tune_process
 from finreason.report.tables import write_table
 
 TABLE = Path("results/benchmarks.csv")
@@ -43,6 +44,8 @@ def _results(data_dir: Path | None, scratch: Path) -> Iterator[Result]:
     from finreason.benchmarks.ranking import rank_result
     from finreason.benchmarks.sft import sft_results
 
+    # For the baselines too.
+    tune_process()
     yield from sft_results(work, scratch / "adapter")
     yield decode_result(work, scratch / "adapter")
     yield rank_result(work, params.pools.hard)

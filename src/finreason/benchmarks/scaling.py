@@ -17,6 +17,7 @@ from finreason.dialogue.replies import Reply
 from finreason.files import read_json, read_lines, write_json_list, write_lines
 from finreason.modeling.cost import peak_resident_mb
 from finreason.pipeline.params import Params, Profile
+from finreason.pipeline.tuning import tune_process
 from finreason.report.quoted import PAPER_FIGURES
 from finreason.report.tables import Replier
 
@@ -91,6 +92,7 @@ def _in_new_process(step: str, arguments: dict[str, Any]) -> tuple[float, int]:
 
 
 def _timed(step: str, arguments: dict[str, Any]) -> tuple[float, int]:
+    tune_process()
     run = importlib.import_module(f"finreason.steps.{step}").run
     began = time.perf_counter()
     run(**arguments)

@@ -1,7 +1,9 @@
 """Our SFT against stock `SFTTrainer`, and against what the processor can do."""
 
 import time
+import timeit
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -62,9 +64,9 @@ def sft_results(work: Workload, adapter: Path) -> Iterator[Result]:
     base: Any = policy.get_base_model()
     base.model(torch.arange(16)[None]).last_hidden_state.sum().backward()
     policy.zero_grad()
-    peak = _matrix_rate()
+    rates = _matrix_rates()
     train_and_save(trainer, adapter, work.scratch / "curve.jsonl")
-    peak = max(peak, _matrix_rate())
+    own, onednn = map(max, rates, _matrix_rates())
     seconds, turns = sum(watch.steps), sum(len(conversation.questions) for conversation in conversations)
     useful = sum(_operations(policy, sequence(prompter, conversation)) for conversation in conversations) / seconds
     del base, policy, trainer
@@ -78,7 +80,8 @@ def sft_results(work: Workload, adapter: Path) -> Iterator[Result]:
     yield rate(
         "sft_paper_recipe", turns / seconds, stock, 15, "turns/s", f"{turns} turns against {PAPER_TURNS} of them"
     )
-    yield rate("matmul_share", useful / 1e9, peak / 1e9, 0.6, "GFLOP/s", "against the faster of PyTorch and oneDNN")
+    detail = f"against the faster of PyTorch's product at {own / 1e9:.0f} and oneDNN's at {onednn / 1e9:.0f}"
+    yield rate("matmul_share", useful / 1e9, max(own, onednn) / 1e9, 0.6, "GFLOP/s", detail)
 
 
 def _turn_examples(prompter: Prompter, conversations: Sequence[Evidenced]) -> list[Example]:
@@ -134,12 +137,8 @@ def _operations(policy: Any, example: Example) -> float:
     return float(tokens * (layers + attention) + 4 * labels * base.get_output_embeddings().weight.numel())
 
 
-def _matrix_rate() -> float:
-    """The best of several large products, in operations a second."""
+def _matrix_rates() -> list[float]:
+    """The best of several large products, in operations a second: PyTorch's own, and oneDNN's."""
     left, right = torch.randn(2, MATRIX_SIZE, MATRIX_SIZE)
-    times = []
-    for product in (torch.nn.functional.linear, multiply) * 5:
-        began = time.perf_counter()
-        product(left, right)
-        times.append(time.perf_counter() - began)
-    return 2 * MATRIX_SIZE**3 / min(times)
+    products = (partial(product, left, right) for product in (torch.nn.functional.linear, multiply))
+    return [2 * MATRIX_SIZE**3 / min(timeit.repeat(product, number=1, repeat=5)) for product in products]

@@ -17,6 +17,7 @@ from finreason.errors import InputError
 from finreason.files import write_json
 from finreason.modeling.cost import peak_resident_mb
 from finreason.pipeline.stamps import Job, Run, flatten
+from finreason.pipeline.tuning import tune_process
 
 
 def call_step(job: Job, checkpoints: Path) -> Run:
@@ -25,6 +26,7 @@ def call_step(job: Job, checkpoints: Path) -> Run:
 
 def _call(job: Job, checkpoints: Path) -> Run:
     started, commit, resumed = time.monotonic(), _commit(), checkpoints.exists()
+    tune_process()
     step = importlib.import_module(job.module).run
     extra = {"checkpoints": checkpoints} if "checkpoints" in inspect.signature(step).parameters else {}
     validate_call(step)(**job.inputs, **job.outputs, **job.parameters, **job.unstamped, **extra)

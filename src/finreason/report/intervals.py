@@ -19,7 +19,7 @@ def page_bootstrap(pages: Sequence[str], correct: Sequence[float]) -> tuple[floa
         lambda right, asked, axis: right.sum(axis) / asked.sum(axis),
         paired=True,
         n_resamples=RESAMPLES,
-        batch=1000,
+        batch=50,
         method="percentile",
         rng=np.random.default_rng(0),
     ).confidence_interval
