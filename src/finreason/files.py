@@ -43,7 +43,9 @@ def read_lines(path: Path, kind: type[Row]) -> list[Row]:
 
 
 def write_lines(path: Path, rows: Iterable[object]) -> None:
-    _write(path, b"".join(to_json(row) + b"\n" for row in rows))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        file.writelines(to_json(row) + b"\n" for row in rows)
 
 
 def _write(path: Path, content: bytes) -> None:
