@@ -98,6 +98,11 @@ def test_an_empty_cell_is_not_answered_from_its_neighbour(model, tmp_path):
     assert model.open(tmp_path / "a.csv").ask("What was net income in 2022?").value is None
 
 
+def test_the_cost_of_sales_is_not_given_for_sales(model):
+    assert model.open(INCOME).ask("What were sales in 2022?").value in (None, 1100)
+    assert model.open(INCOME).ask("What was the cost of sales in 2022?").value == 682
+
+
 def test_a_cached_base_model_needs_no_network(model, monkeypatch):
     expected = model.open(INCOME).ask(GROWTH[0])
     monkeypatch.setattr("socket.socket.send", lambda *_: pytest.fail("the network was used"))
