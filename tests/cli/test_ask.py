@@ -98,6 +98,12 @@ def test_an_empty_cell_is_not_answered_from_its_neighbour(model, tmp_path):
     assert model.open(tmp_path / "a.csv").ask("What was net income in 2022?").value is None
 
 
+def test_another_year_helps_only_where_the_year_was_missing(model):
+    for first, value in (("What was revenue in 2019?", 1100), ("What was goodwill in 2023?", None)):
+        dialogue = model.open(INCOME)
+        assert [dialogue.ask(question).value for question in (first, "And in 2022?")] == [None, value]
+
+
 def test_the_cost_of_sales_is_not_given_for_sales(model):
     assert model.open(INCOME).ask("What were sales in 2022?").value in (None, 1100)
     assert model.open(INCOME).ask("What was the cost of sales in 2022?").value == 682

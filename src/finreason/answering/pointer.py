@@ -1,6 +1,5 @@
 """A `best` model from its folder, for `ask` and `predict`."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,12 +11,10 @@ from finreason.answering.answers import Answer, answer_of, withheld
 from finreason.answering.confidence import CALIBRATION, Calibration
 from finreason.answering.model.manifest import read_design
 from finreason.answering.model.stored import load_answerer
-from finreason.answering.programs.terms import Term, to_program
+from finreason.answering.programs.terms import to_program
 from finreason.answering.reading.page import Page
-from finreason.answering.reading.subjects import ASKING, stems
-from finreason.answering.signals import Signals
 from finreason.answering.thread import Thread
-from finreason.data.evidence.facts import years_in
+from finreason.answering.withholding import Doubter
 from finreason.data.records import Conversation, Report
 from finreason.errors import InputError, describe
 from finreason.files import read_json
@@ -51,14 +48,12 @@ class Pointer:
     def start(self, reports: Sequence[Report]) -> Callable[[str], Answer]:
         page, calibration = Page(reports), self._calibration
         thread = Thread(self.answerer, page, for_people=True)
-        heard = stems(f"{ASKING} balance")
+        doubter = Doubter(page, calibration)
 
         @_one_thread()
         def ask(question: str) -> Answer:
             term, signals, _ = thread.ask(question)
-            heard.update(stems(question.lower()))
-            is_held = calibration.holds_answer(signals) if calibration else signals.answerable > 0
-            if not is_held or _is_a_stand_in(term, signals, page) or _is_another_thing(term, heard, page):
+            if doubter.withholds(question, term, signals):
                 return withheld(question)
             return answer_of(question, term, page, calibration.confidence(signals) if calibration else None)
 
@@ -68,18 +63,3 @@ class Pointer:
     def submit(self, conversation: Conversation) -> list[list[str]]:
         thread = Thread(self.answerer, Page([conversation.report]), bare_number=conversation.dataset == "convfinqa")
         return [to_tokens(to_program(thread.ask(question).term)) for question in conversation.questions]
-
-
-def _is_a_stand_in(term: Term, signals: Signals, page: Page) -> bool:
-    """Where a cell is empty, the model takes a constant, or the cell of another year."""
-    facts = [page.facts[leaf.fact] for leaf in term.leaves() if leaf.fact is not None]
-    from_columns = bool(facts) and all(fact.in_table and years_in(fact.qualifier) for fact in facts)
-    from_year_rows = bool(facts) and all(fact.in_table and fact.label.isdigit() for fact in facts)
-    return term.text.startswith("const_") or (signals.unmet_year and (from_columns or from_year_rows))
-
-
-def _is_another_thing(term: Term, heard: set[str], page: Page) -> bool:
-    """The cost of sales is no answer to a question about sales."""
-    facts = [page.facts[leaf.fact] for leaf in term.leaves() if leaf.fact is not None]
-    heads = [re.match(r"([a-z]+) (?:of|on) ", fact.label) if fact.in_table else None for fact in facts]
-    return bool(heads) and all(head and not stems(head[1]) <= heard for head in heads)
