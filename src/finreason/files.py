@@ -30,12 +30,12 @@ def read_text(path: Path) -> str:
 
 
 def write_json(path: Path, content: object) -> None:
-    _write(path, to_json(content, indent=1) + b"\n")
+    _write(path, [to_json(content, indent=1), b"\n"])
 
 
 def write_json_list(path: Path, rows: Iterable[object]) -> None:
     """A JSON list with one element a line, which keeps diffs short."""
-    _write(path, b"[\n" + b",\n".join(map(to_json, rows)) + b"\n]\n")
+    _write(path, [b"[\n", b",\n".join(map(to_json, rows)), b"\n]\n"])
 
 
 def read_lines(path: Path, kind: type[Row]) -> list[Row]:
@@ -43,11 +43,11 @@ def read_lines(path: Path, kind: type[Row]) -> list[Row]:
 
 
 def write_lines(path: Path, rows: Iterable[object]) -> None:
+    _write(path, [to_json(row) + b"\n" for row in rows])
+
+
+def _write(path: Path, pieces: list[bytes]) -> None:
+    """From a list, so that a failure to make the content leaves no half of a file."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
-        file.writelines(to_json(row) + b"\n" for row in rows)
-
-
-def _write(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content)
+        file.writelines(pieces)

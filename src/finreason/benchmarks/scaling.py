@@ -1,6 +1,7 @@
 """How the steps without a language model grow with the number of records."""
 
 import importlib
+import shutil
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -25,6 +26,7 @@ FACTOR = 10
 # Steps that fit trees go from a fiftieth of the data to a fifth, to stay within the time.
 FITTED_SHARE = 50
 TARGET = 0.8
+MOST_RUNS, ENOUGH_SECONDS = 2, 12
 
 Call = tuple[str, str, dict[str, Any]]  # a name, a step, and its arguments
 
@@ -94,6 +96,12 @@ def _in_new_process(step: str, arguments: dict[str, Any]) -> tuple[float, int]:
 def _timed(step: str, arguments: dict[str, Any]) -> tuple[float, int]:
     tune_process()
     run = importlib.import_module(f"finreason.steps.{step}").run
-    began = time.perf_counter()
-    run(**arguments)
-    return time.perf_counter() - began, peak_resident_mb()
+    times: list[float] = []
+    # A short step is timed again, as one stall of the disk or the machine would decide its ratio.
+    while len(times) < MOST_RUNS and sum(times) < ENOUGH_SECONDS:
+        if "part" in arguments:
+            shutil.rmtree(arguments["part"], ignore_errors=True)
+        began = time.perf_counter()
+        run(**arguments)
+        times.append(time.perf_counter() - began)
+    return min(times), peak_resident_mb()
