@@ -89,7 +89,7 @@ profiles:
       evidence_tokens: 128
       beam: 6
       training:
-        steps: 150
+        steps: 300
         batch_size: 16
         encoder_learning_rate: 2.0e-4
         learning_rate: 2.0e-3
