@@ -56,7 +56,12 @@ def test_the_readme_must_quote_the_published_figures(tmp_path):
 def test_a_demo_page_says_so_everywhere_and_keeps_report_text_as_text(tmp_path):
     hostile = "<script>alert(1)</script>"
     example = Example("wrong_operand", 1, hostile, [[hostile]], [(hostile, hostile)], hostile)
-    write_report([*parts_in(DEMO), *DEMO.glob("*.*")], tmp_path / "page.html", tmp_path / "tables", [example])
+    write_report(
+        [*parts_in(DEMO), *(path for path in DEMO.glob("*.*") if path.name != "ablation.csv")],
+        tmp_path / "page.html",
+        tmp_path / "tables",
+        [example],
+    )
     page = (tmp_path / "page.html").read_text()
     assert (page.count("<script"), page.count("&lt;script&gt;"), page.count("http://") + page.count("https://")) == (
         0,
