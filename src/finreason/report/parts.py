@@ -20,8 +20,9 @@ def keep(part: Path, name: str, seed_offset: int, judged: Path, predicted: Path 
     stem = f"{name}@{seed_offset}" if seed_offset else name
     if predicted is None:
         return Path(shutil.copy(judged, part / f"{stem}.jsonl"))
-    shutil.copy(judged, part / f"{stem}.verdicts.jsonl")
-    return Path(shutil.copy(predicted, part / f"{stem}.json"))
+    kept = Path(shutil.copy(predicted, part / f"{stem}.json"))
+    shutil.copy(judged, verdicts_beside(kept))
+    return kept
 
 
 def seed_files(first: Path) -> list[Path]:

@@ -17,7 +17,7 @@ _LOOKS_BACK = re.compile(
 
 
 def subject_of(question: str) -> set[str]:
-    return stems(question) - stems(ASKING)
+    return stems(question) - _ASKING_STEMS
 
 
 def stands_alone(question: str) -> bool:
@@ -27,3 +27,6 @@ def stands_alone(question: str) -> bool:
 
 def stems(text: str) -> set[str]:
     return {re.sub(r"(?<=[sx])es$|(?<!s)s$", "", word)[:5] for word in re.findall(r"[a-z]{3,}", text)}
+
+
+_ASKING_STEMS = stems(ASKING)

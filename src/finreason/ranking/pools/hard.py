@@ -17,9 +17,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from tqdm import tqdm
 
 from finreason.data.evidence.facts import facts_of
-from finreason.data.evidence.selector import FOLDS
+from finreason.data.evidence.selector import FOLDS, fold_of
 from finreason.data.records import Conversation
-from finreason.data.splits import draw as fixed_draw
 from finreason.program.execute import Value
 from finreason.program.reward import result_of
 from finreason.program.syntax import parse
@@ -75,7 +74,7 @@ def _propose(question: Conversation, templates: Templates, tries: int, seed: int
 
 def _odds(questions: list[Conversation], proposals: list[Proposals], train_size: int) -> list[NDArray[np.float64]]:
     """That a proposal is gold. They stay even where the other folds have nothing to learn from."""
-    folds = [int(FOLDS * fixed_draw("fold", question.report.page)) for question in questions]
+    folds = [fold_of(question) for question in questions]
     odds = [np.ones(len(offer.programs)) for offer in proposals]
     usable = [index for index, offer in enumerate(proposals) if offer.programs]
     for fold in range(FOLDS):
