@@ -96,16 +96,17 @@ profiles:
         invented_share: 0.15
         unanswerable_share: 0.06
       ablation: {layers: 1, steps: 50}
+    # Its jobs are short, and two side by side finish sooner than one on two threads.
     hardware:
-      evidence: {threads: 4, mem_mb: 4000}
-      sft: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 4, mem_mb: 6000}
-      mine: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 4, mem_mb: 6000}
-      dpo: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 4, mem_mb: 6000}
-      answer: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 4, mem_mb: 6000}
+      evidence: {threads: 1, mem_mb: 4000}
+      sft: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 1, mem_mb: 6000}
+      mine: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 1, mem_mb: 6000}
+      dpo: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 1, mem_mb: 6000}
+      answer: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 1, mem_mb: 6000}
       pools: {threads: 1, mem_mb: 3000}
       train_ranker: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 1, mem_mb: 3000}
       rank: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 1, mem_mb: 3000}
-      best: {threads: 4, mem_mb: 6000}
+      best: {threads: 1, mem_mb: 6000}
 
   # Real data and a small model.
   cpu:

@@ -156,7 +156,6 @@ rule dpo:
         job=dialogue_step(
             "train_dpo",
             HARDWARE.dpo,
-            evidence=PROFILE.evidence,
             loss=dpo_loss,
             schedule=dpo_schedule,
             seed=seed_of("model"),

@@ -85,7 +85,6 @@ rule generative_grpo:
         job=writer_step(
             "train_grpo",
             HARDWARE.sft,
-            evidence=WRITERS.evidence,
             **dict(PARAMS.grpo),
             reward=PARAMS.reward,
             max_new_tokens=WRITERS.decoding.max_new_tokens,

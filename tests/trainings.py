@@ -28,10 +28,10 @@ def step_arguments(folder, conversations, model, numerics):
     write_lines(folder / "pools", [paper_pool(question, 0) for question in questions])
     common = {"model": model, "numerics": numerics, "seed": 0}
     chat = common | {"train": folder / "train", "instructions": PROMPTS / "brief.txt", "max_evidence_tokens": 40}
-    chat |= {"evidence": FullReport(kind="full_report")}
+    first = chat | {"evidence": FullReport(kind="full_report"), "target": "program", "schedule": SCHEDULE}
     later = chat | {"start": folder / "train_sft", "schedule": SCHEDULE}
     return {
-        "train_sft": chat | {"target": "program", "lora": Lora(rank=4, alpha=8, dropout=0), "schedule": SCHEDULE},
+        "train_sft": first | {"lora": Lora(rank=4, alpha=8, dropout=0)},
         "train_dpo": later | {"pairs": folder / "pairs", "loss": Dpo(beta=0.1, length_alpha=0.01)},
         "train_grpo": later | {"max_new_tokens": 3, "samples": 2, "kl_weight": 0.1, "reward": REWARD},
         "train_ranker": common

@@ -8,8 +8,10 @@ from typing import Protocol, TypedDict
 from tqdm import tqdm
 
 from finreason.answering.answers import Answer, Source
+from finreason.answering.model.manifest import DESIGN
 from finreason.data.readers import read_records
 from finreason.data.records import Conversation, Report
+from finreason.dialogue.setup import ADAPTER_CONFIG
 from finreason.documents.amounts import Mark
 from finreason.documents.reader import read_report
 from finreason.errors import InputError
@@ -77,13 +79,14 @@ def check_question(question: str) -> None:
 
 
 def _load(folder: Path) -> _System:
+    from finreason.answering.model.stored import load_selector
     from finreason.answering.pointer import Pointer
 
     for place in (folder, folder / "model", folder / "weights", folder / "adapter"):
-        if (place / "design.json").is_file():
+        if (place / DESIGN).is_file():
             return Pointer(place)
-        if (place / "adapter_config.json").is_file():
-            from finreason.answering.writer import Writer
+        if (place / ADAPTER_CONFIG).is_file():
+            from finreason.answering.adapted import Adapted
 
-            return Writer(place, Pointer(SHIPPED).answerer.selector)
-    raise InputError(f"{folder}: not a model's folder, which holds design.json or adapter_config.json")
+            return Adapted(place, load_selector(SHIPPED))
+    raise InputError(f"{folder}: not a model's folder, which holds {DESIGN} or {ADAPTER_CONFIG}")

@@ -1,8 +1,12 @@
 """The one error that users are meant to read."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from typing import TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
+
+Content = TypeVar("Content", bound=BaseModel)
 
 NAMES_SHOWN = 10
 
@@ -14,6 +18,13 @@ class InputError(Exception):
 def list_some(names: Sequence[str], separator: str = ", ") -> str:
     rest = len(names) - NAMES_SHOWN
     return separator.join([*names[:NAMES_SHOWN], *([f"and {rest} more"] if rest > 0 else [])])
+
+
+def validated(kind: type[Content], content: object, source: Path) -> Content:
+    try:
+        return kind.model_validate(content)
+    except ValidationError as error:
+        raise InputError(f"{source}: {'; '.join(describe(error))}") from error
 
 
 def describe(error: ValidationError) -> list[str]:

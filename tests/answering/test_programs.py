@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 
 from finreason.answering.programs.actions import CONSTANTS, FIRST_OPERAND, FIRST_STEP, Choices, Draft, Operand
 from finreason.answering.programs.targets import targets
-from finreason.answering.programs.terms import from_program, number, program_text, to_program
+from finreason.answering.programs.terms import from_program, number, to_program
 from finreason.answering.reading.normal_form import normal_cell, normal_sentence
 from finreason.answering.reading.page import Page
 from finreason.data.records import Report
 from finreason.program.execute import execute
-from finreason.program.syntax import InvalidProgram, from_tokens, literals, parse, to_tokens
+from finreason.program.syntax import InvalidProgram, from_tokens, literals, parse, to_text, to_tokens
 
 TABLE = [["", "2023", "2022"], ["sales", "12", "0"], ["cost", "-5", "12"]]
 EARLIER = from_program(parse("subtract(12, -5)"), TABLE)
@@ -55,7 +55,7 @@ def test_targets_write_the_gold_result_and_point_at_earlier_results(gold, ways, 
 
 def test_an_earlier_result_is_written_out_once():
     twice = EARLIER._replace(text="multiply", parts=(EARLIER, EARLIER))
-    assert program_text(to_program(twice)) == "subtract(12, -5), multiply(#0, #0)"
+    assert to_text(to_program(twice)) == "subtract(12, -5), multiply(#0, #0)"
 
 
 def test_a_table_operation_may_name_only_a_row_that_it_would_reach():

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
+from transformers import AutoTokenizer
 
 from finreason.answering.model.network import Network
 from finreason.answering.model.search import Guess, search
@@ -14,7 +15,7 @@ from finreason.answering.reading.page import Page
 from finreason.answering.reading.scene import EARLIER_TURNS
 from finreason.answering.reading.stage import Stage
 from finreason.answering.settings import Design
-from finreason.modeling.tokenizer import load_tokenizer
+from finreason.modeling.pretrained import load_pretrained
 
 
 class Attempt(NamedTuple):
@@ -26,7 +27,7 @@ class Attempt(NamedTuple):
 class Answerer:
     def __init__(self, design: Design, selector: Selector, network: Network) -> None:
         self.design, self.selector, self.network = design, selector, network
-        self.stage = Stage(load_tokenizer(design.encoder), design)
+        self.stage = Stage(load_pretrained(AutoTokenizer, design.encoder), design)
 
     @torch.inference_mode()
     def attempt(self, page: Page, question: str, history: Sequence[Turn], *, bare_number: bool) -> Attempt:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from finreason.answering.programs.terms import Term, program_text, to_program
+from finreason.answering.programs.terms import Term, to_program
 from finreason.answering.reading.page import Page
 from finreason.program.execute import Value
+from finreason.program.syntax import to_text
 
 NOT_HELD = "The report does not seem to hold the answer."
 _SCALES = (None, "thousands", "millions", "billions")
@@ -36,7 +37,7 @@ def answer_of(question: str, term: Term, page: Page, confidence: float | None) -
     return Answer(
         question=question,
         value=term.result,
-        program=program_text(to_program(term)),
+        program=to_text(to_program(term)),
         sources=[source for at, source in enumerate(sources) if source not in sources[:at]],
         confidence=confidence and round(confidence, 3),
     )

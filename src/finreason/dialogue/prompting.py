@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
+from transformers import AutoTokenizer
+
 from finreason.data.evidence.records import Evidenced
 from finreason.dialogue.settings import Target
 from finreason.dialogue.wording import gold_reply, user_message
 from finreason.modeling.chat import Chat
+from finreason.modeling.pretrained import load_pretrained
 from finreason.modeling.settings import Pretrained
-from finreason.modeling.tokenizer import load_tokenizer
 
 
 class Message(NamedTuple):
@@ -21,7 +23,7 @@ class Prompter:
     def __init__(
         self, model: Pretrained, instructions: str, max_evidence_tokens: int, target: Target = "program"
     ) -> None:
-        self.chat = Chat(load_tokenizer(model), instructions)
+        self.chat = Chat(load_pretrained(AutoTokenizer, model), instructions)
         self.target = target
         self._max_evidence_tokens = max_evidence_tokens
 

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from finreason.data.settings import Evidence, SelectedFacts
 from finreason.dialogue.settings import PROMPTS, Target
-from finreason.errors import InputError, describe
+from finreason.errors import InputError, validated
 from finreason.files import read_json, read_text
 from finreason.modeling.settings import Pretrained
 
@@ -29,10 +29,7 @@ def read_setup(adapter: Path) -> Setup:
     if not isinstance(config, dict) or config.get("task_type") != "CAUSAL_LM":
         raise InputError(f"{adapter}: a ranker only picks among candidates, and writes no program")
     base = {"model": {"id": config.get("base_model_name_or_path"), "revision": config.get("revision")}}
-    try:
-        setup = Setup.model_validate(read_json(adapter / SETUP) if (adapter / SETUP).exists() else base)
-    except ValidationError as error:
-        raise InputError(f"{adapter}: {'; '.join(describe(error))}") from error
+    setup = validated(Setup, read_json(adapter / SETUP) if (adapter / SETUP).exists() else base, adapter)
     if setup.target != "program":
         raise InputError(f"{adapter}: this model states a final answer, and writes no program that could be checked")
     return setup

@@ -7,8 +7,9 @@ from itertools import pairwise
 
 from finreason.documents.amounts import looks_numeric, read_amount, without_footnotes
 from finreason.documents.grid import Exact, Row
+from finreason.periods import YEAR_PATTERN
 
-YEAR = re.compile(r"(?:19[5-9]\d|20[0-4]\d)(?:\.0+)?")
+YEAR = re.compile(rf"{YEAR_PATTERN}(?:\.0+)?")
 _UNITS = re.compile(r"\b(?:in|amounts|figures)\b.*\b(?:thousands|[mb]illions)\b|unaudited", re.IGNORECASE)
 
 

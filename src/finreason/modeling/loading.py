@@ -5,16 +5,12 @@ from typing import Any
 
 import torch
 from peft import LoraConfig, PeftModel, get_peft_model
-from transformers import (
-    AutoModelForCausalLM,
-    BitsAndBytesConfig,
-    PreTrainedModel,
-    set_seed,
-)
+from transformers import AutoModelForCausalLM, BitsAndBytesConfig, PreTrainedModel, set_seed
 
 from finreason.errors import InputError
 from finreason.modeling.attention import ATTENTION
 from finreason.modeling.onednn import accelerate_frozen_layers
+from finreason.modeling.pretrained import load_pretrained
 from finreason.modeling.settings import Lora, Numerics, Pretrained
 
 
@@ -46,8 +42,7 @@ def load_to_decode(model: Pretrained, numerics: Numerics, adapter: Path | None) 
     loaded: Any = load_base(model, numerics)
     if adapter is not None:
         loaded = PeftModel.from_pretrained(loaded, adapter)
-        # Merging into coarser weights would round most of the update away.
-        if numerics.quantisation == "none" and numerics.dtype == "float32":
+        if numerics.can_merge:
             loaded = loaded.merge_and_unload()
     frozen: torch.nn.Module = loaded.eval().requires_grad_(False)
     accelerate_frozen_layers(frozen)
@@ -62,9 +57,9 @@ def load_base(model: Pretrained, numerics: Numerics, kind: Any = AutoModelForCau
     quantisation = None
     if numerics.quantisation == "nf4":
         quantisation = BitsAndBytesConfig(load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype)
-    base: PreTrainedModel = kind.from_pretrained(
-        model.id,
-        revision=model.revision,
+    base: PreTrainedModel = load_pretrained(
+        kind,
+        model,
         dtype=dtype,
         device_map=numerics.device,
         quantization_config=quantisation,

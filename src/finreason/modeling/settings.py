@@ -33,6 +33,11 @@ class Numerics(Settings):
     dtype: Literal["float32", "bfloat16"]
     quantisation: Literal["none", "nf4"]
 
+    @property
+    def can_merge(self) -> bool:
+        """Merging an adapter into coarser weights would round most of its update away."""
+        return self.quantisation == "none" and self.dtype == "float32"
+
 
 class Lora(Settings):
     rank: PositiveInt

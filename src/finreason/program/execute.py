@@ -39,16 +39,9 @@ def execute(program: Program, table: Table) -> Value:
     """The last step's result, rounded to five decimals. Raises `InvalidProgram`."""
     if isinstance(program, str):
         return round(read_number(program), DECIMALS)
-    rows = {row[0]: row[1:] for row in table if row}
     results: list[Value] = []
     for step in program:
-        try:
-            result = run_step(step, results, rows)
-        except (ArithmeticError, ValueError) as error:
-            raise InvalidProgram(f"step {len(results)} fails: {error}") from error
-        if isinstance(result, float) and not math.isfinite(result):
-            raise InvalidProgram(f"step {len(results)} overflows")
-        results.append(result)
+        results.append(run_step(step, results, table))
     last = results[-1]
     return last if isinstance(last, str) else round(last, DECIMALS)
 
@@ -58,9 +51,21 @@ def read_cell(cell: str) -> float:
     return read_number(cell.replace("$", "").partition("(")[0].strip())
 
 
-def run_step(step: Step, results: list[Value], rows: dict[str, Sequence[str]]) -> Value:
+def run_step(step: Step, results: list[Value], table: Table) -> Value:
+    """After the steps that gave `results`. Raises `InvalidProgram`."""
+    try:
+        result = _calculate(step, results, table)
+    except (ArithmeticError, ValueError) as error:
+        raise InvalidProgram(f"step {len(results)} fails: {error}") from error
+    if isinstance(result, float) and not math.isfinite(result):
+        raise InvalidProgram(f"step {len(results)} overflows")
+    return result
+
+
+def _calculate(step: Step, results: list[Value], table: Table) -> Value:
     if step.operation in _ON_NUMBERS:
         return _ON_NUMBERS[step.operation](_operand(step.first, results), _operand(step.second, results))
+    rows = {row[0]: row[1:] for row in table if row}
     if step.first not in rows:
         raise InvalidProgram(f"no row is named {step.first!r}")
     return _ON_ROWS[step.operation]([read_cell(cell) for cell in rows[step.first]])

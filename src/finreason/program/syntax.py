@@ -91,6 +91,10 @@ def from_tokens(tokens: Sequence[str], *, bare_number: bool) -> Program:
     return _checked([Step(body[i][:-1], body[i + 1].strip(), body[i + 2].strip()) for i in finished])
 
 
+def to_text(program: Program) -> str:
+    return program if isinstance(program, str) else ", ".join(f"{s.operation}({s.first}, {s.second})" for s in program)
+
+
 def to_tokens(program: Program) -> list[str]:
     if isinstance(program, str):
         return [program, END]

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from transformers import AutoConfig
+from transformers import AutoConfig, AutoTokenizer
 
 from finreason.errors import InputError
 from finreason.modeling.context import context_length
+from finreason.modeling.pretrained import load_pretrained
 from finreason.modeling.products import LENGTH_STEP
 from finreason.modeling.settings import Pretrained
-from finreason.modeling.tokenizer import load_tokenizer
 from finreason.ranking.records import Pool, Question
 from finreason.ranking.settings import Reading
 from finreason.ranking.wording import candidate_text, evidence_lines
@@ -40,9 +40,9 @@ class Packed(NamedTuple):
 
 class Packer:
     def __init__(self, model: Pretrained, reading: Reading) -> None:
-        self._tokenizer = load_tokenizer(model)
+        self._tokenizer = load_pretrained(AutoTokenizer, model)
         self._reading = reading
-        config = AutoConfig.from_pretrained(model.id, revision=model.revision)
+        config = load_pretrained(AutoConfig, model)
         self._causal = self._tokenizer.cls_token_id is None
         # The RoBERTa family counts positions from past its padding token.
         self._first_position = config.pad_token_id + 1 if "roberta" in config.model_type else 0

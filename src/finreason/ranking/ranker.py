@@ -60,8 +60,7 @@ def new_ranker(model: Pretrained, numerics: Numerics, adapter: Adapter, seed: in
 
 def load_ranker(model: Pretrained, numerics: Numerics, folder: Path, *, trainable: bool) -> Ranker:
     backbone: Any = PeftModel.from_pretrained(_load_backbone(model, numerics), folder, is_trainable=trainable)
-    # Merging into coarser weights would round most of the update away.
-    if not trainable and numerics.quantisation == "none" and numerics.dtype == "float32":
+    if not trainable and numerics.can_merge:
         backbone = backbone.merge_and_unload()
     ranker = Ranker(backbone)
     load_model(ranker.head, folder / HEAD_FILE)

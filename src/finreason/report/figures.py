@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from finreason.report.tables import system_name
+from finreason.report.tables import provenance, system_name
 
 BLUE, ORANGE = "#2a6fb0", "#e69f00"
 DPI = 110
@@ -28,7 +28,7 @@ def draw_ranking(rows: pd.DataFrame, baselines: pd.DataFrame) -> Figure:
     """One panel for each model and kind of pool."""
     panels = rows.groupby(["model", "setting"], sort=False)
     figure = Figure(figsize=(10, 0.6 + 3.3 * len(panels)), dpi=DPI, layout="constrained")
-    figure.suptitle(f"Top-1 accuracy and reward ratio on FinQA test\n{_provenance(rows)}")
+    figure.suptitle(f"Top-1 accuracy and reward ratio on FinQA test\n{provenance(rows)}")
     for axes, ((model, kind), panel) in zip(figure.subplots(len(panels), squeeze=False)[:, 0], panels, strict=True):
         places = np.arange(len(panel))
         margins = [panel["accuracy"] - panel["ci_low"], panel["ci_high"] - panel["accuracy"]]
@@ -58,14 +58,14 @@ def draw_bandit(curve: pd.DataFrame, arms: pd.DataFrame, window: int) -> Figure:
         axes.axhline(mean, color="0.25", linestyle="--", linewidth=1)
         axes.text(1.01, mean, f"{arm}: {mean:.3f}", transform=axes.get_yaxis_transform(), va="center", fontsize=9)
     axes.set(xlabel="episode", ylabel=f"mean reward over {window} episodes", xlim=(0, None), ylim=(0, None))
-    axes.set_title(f"The bandit on FinQA train, with each arm's true mean\n{_provenance(arms)}")
+    axes.set_title(f"The bandit on FinQA train, with each arm's true mean\n{provenance(arms)}")
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
     return figure
 
 
 def draw_errors(errors: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(11, 2 + 0.28 * len(errors)), dpi=DPI, layout="constrained")
-    figure.suptitle(f"Errors by kind, on ConvFinQA dev (dialogue) and FinQA test (generative)\n{_provenance(errors)}")
+    figure.suptitle(f"Errors by kind, on ConvFinQA dev (dialogue) and FinQA test (generative)\n{provenance(errors)}")
     kinds, longer = figure.subplots(1, 2, sharey=True, width_ratios=(4, 1))
     places, left = np.arange(len(errors)), np.zeros(len(errors))
     for kind, colour in ERROR_COLOURS.items():
@@ -82,7 +82,7 @@ def draw_errors(errors: pd.DataFrame) -> Figure:
     return figure
 
 
-def draw_curves(curves: Mapping[str, Mapping[str, pd.DataFrame]], provenance: str) -> Figure:
+def draw_curves(curves: Mapping[str, Mapping[str, pd.DataFrame]], source: str) -> Figure:
     """By part and system. SFT's loss has a panel of its own, as the methods after it are on other scales."""
     panels: dict[tuple[str, str], dict[str, pd.DataFrame]] = {}
     for part, systems in curves.items():
@@ -92,16 +92,10 @@ def draw_curves(curves: Mapping[str, Mapping[str, pd.DataFrame]], provenance: st
             panels.setdefault((f"{part}, after SFT" if is_later else part, measure), {})[name] = curve
     rows = -(-len(panels) // 3)
     figure = Figure(figsize=(12, 0.6 + 2.9 * rows), dpi=80, layout="constrained")
-    figure.suptitle(f"Training curves of the first seed. {provenance}")
+    figure.suptitle(f"Training curves of the first seed. {source}")
     for place, ((title, measure), systems) in enumerate(panels.items(), start=1):
         axes = figure.add_subplot(rows, 3, place, title=title, xlabel="step", ylabel=measure)
         for name, curve in systems.items():
             axes.plot(curve["step"], curve[measure], linewidth=1, label=name.removesuffix("-own"))
         axes.legend(fontsize=7, frameon=False)
     return figure
-
-
-def _provenance(rows: pd.DataFrame) -> str:
-    profile, data = rows.iloc[0][["profile", "data"]]
-    warning = ": generated questions, not a reproduction" if data == "sample" else ""
-    return f"profile {profile}, {data} data{warning}"

@@ -56,6 +56,12 @@ def system_name(row: Mapping[Any, Any]) -> str:
     return "-".join(part for part in parts if isinstance(part, str) and part != "calculation_only")
 
 
+def provenance(rows: pd.DataFrame) -> str:
+    profile, data = rows.iloc[0][["profile", "data"]]
+    warning = " DEMO: generated questions, not a reproduction." if data == "sample" else ""
+    return f"Profile {profile}, {data} data.{warning}"
+
+
 def join_rows(parts: Sequence[Path]) -> pd.DataFrame:
     """A cell is empty where its column belongs to another study."""
     table = pd.concat([pd.read_csv(part / ROWS, dtype=str, keep_default_na=False) for part in parts])

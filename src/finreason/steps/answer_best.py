@@ -4,7 +4,7 @@ from tqdm import tqdm
 
 from finreason.answering.model.stored import load_answerer
 from finreason.answering.probing import probes
-from finreason.answering.programs.terms import program_text, to_program
+from finreason.answering.programs.terms import to_program
 from finreason.answering.reading.page import Page
 from finreason.answering.signals import Probe
 from finreason.answering.thread import Thread
@@ -13,6 +13,7 @@ from finreason.data.evidence.render import fact_lines
 from finreason.data.records import Conversation
 from finreason.dialogue.replies import Reply
 from finreason.files import read_lines, write_lines
+from finreason.program.syntax import to_text
 
 
 def run(*, split: Path, weights: Path, replies: Path, shown: Path, signals: Path) -> None:
@@ -26,7 +27,7 @@ def run(*, split: Path, weights: Path, replies: Path, shown: Path, signals: Path
         evidence = [fact_lines([page.facts[index] for index in outcome.shown]) for outcome in outcomes]
         evidenced.append(Evidenced(**dict(conversation), evidence=evidence))
         for turn, outcome in zip(conversation.triples(), outcomes, strict=True):
-            text, right = program_text(to_program(outcome.term)), outcome.term.result == turn.gold.answer
+            text, right = to_text(to_program(outcome.term)), outcome.term.result == turn.gold.answer
             written.append(Reply(id=turn.id, text=text, tokens=None, evidence_lines_cut=0))
             probed.append(Probe(id=turn.id, kind="asked", right=right, signals=outcome.signals))
     write_lines(replies, written)

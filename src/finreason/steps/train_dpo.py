@@ -2,13 +2,12 @@ import random
 from pathlib import Path
 
 from finreason.data.evidence.records import Evidenced
-from finreason.data.settings import Evidence
 from finreason.dialogue.dpo import dpo_trainer, preference
 from finreason.dialogue.prompting import Prompter
 from finreason.dialogue.replies import Pair
 from finreason.dialogue.settings import Dpo
-from finreason.dialogue.setup import SETUP, Setup
-from finreason.files import read_lines, read_text, write_json
+from finreason.dialogue.setup import SETUP
+from finreason.files import read_json, read_lines, read_text, write_json
 from finreason.modeling.loading import load_to_train_on
 from finreason.modeling.settings import Numerics, Pretrained, Schedule
 from finreason.modeling.training import train_and_save, trainer_arguments
@@ -24,7 +23,6 @@ def run(
     curve: Path,
     model: Pretrained,
     numerics: Numerics,
-    evidence: Evidence,
     max_evidence_tokens: int,
     loss: Dpo,
     schedule: Schedule,
@@ -41,7 +39,4 @@ def run(
     policy = load_to_train_on(model, numerics, start)
     arguments = trainer_arguments(schedule, numerics, seed, checkpoints)
     train_and_save(dpo_trainer(policy, prompter, preferences, loss, arguments), adapter, curve)
-    setup = Setup(
-        model=model, instructions=read_text(instructions), evidence=evidence, max_evidence_tokens=max_evidence_tokens
-    )
-    write_json(adapter / SETUP, setup)
+    write_json(adapter / SETUP, read_json(start / SETUP))

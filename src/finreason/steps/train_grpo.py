@@ -1,10 +1,9 @@
 from pathlib import Path
 
 from finreason.data.evidence.records import Evidenced
-from finreason.data.settings import Evidence
 from finreason.dialogue.prompting import Prompter
-from finreason.dialogue.setup import SETUP, Setup
-from finreason.files import read_lines, read_text, write_json
+from finreason.dialogue.setup import SETUP
+from finreason.files import read_json, read_lines, read_text, write_json
 from finreason.generative.grpo import Task, grpo_trainer
 from finreason.modeling.loading import load_to_train_on
 from finreason.modeling.settings import Numerics, Pretrained, Schedule
@@ -21,7 +20,6 @@ def run(
     curve: Path,
     model: Pretrained,
     numerics: Numerics,
-    evidence: Evidence,
     max_evidence_tokens: int,
     max_new_tokens: int,
     samples: int,
@@ -47,7 +45,4 @@ def run(
         arguments=trainer_arguments(schedule, numerics, seed, checkpoints),
     )
     train_and_save(trainer, adapter, curve)
-    setup = Setup(
-        model=model, instructions=read_text(instructions), evidence=evidence, max_evidence_tokens=max_evidence_tokens
-    )
-    write_json(adapter / SETUP, setup)
+    write_json(adapter / SETUP, read_json(start / SETUP))

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from finreason.answering.settings import Design
-from finreason.errors import InputError, describe
+from finreason.errors import InputError, validated
 from finreason.files import read_json, write_json
 
 DESIGN = "design.json"
@@ -27,7 +27,4 @@ def read_design(folder: Path) -> Design:
     version = content.get("format_version") if isinstance(content, dict) else None
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(f"{folder}: has format version {version}, which needs a newer finreason")
-    try:
-        return _Manifest.model_validate(content).design
-    except ValidationError as error:
-        raise InputError(f"{folder / DESIGN}: {'; '.join(describe(error))}") from error
+    return validated(_Manifest, content, folder / DESIGN).design

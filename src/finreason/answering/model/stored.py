@@ -22,9 +22,9 @@ _ENCODER = "network.encoder."
 
 
 def save_answerer(folder: Path, answerer: Answerer) -> None:
-    pretrained = _trained_weights(Selector(), new_network(answerer.design, seed=0))
+    pretrained = _trained_weights(network=new_network(answerer.design, seed=0))
     tensors = {}
-    for name, weight in _trained_weights(answerer.selector, answerer.network).items():
+    for name, weight in _trained_weights(selector=answerer.selector, network=answerer.network).items():
         stored = weight - pretrained[name] if name.startswith(_ENCODER) else weight
         if name.startswith(_ENCODER) and stored.ndim == 2:
             scale = tensors[f"{name}.scale"] = stored.abs().amax(1, keepdim=True).clamp(min=1e-12) / 127
@@ -37,19 +37,29 @@ def save_answerer(folder: Path, answerer: Answerer) -> None:
 
 def load_answerer(folder: Path) -> Answerer:
     design = read_design(folder)
+    selector, network = load_selector(folder), new_network(design, seed=0)
+    _restore(folder, network=network)
+    return Answerer(design, selector, network)
+
+
+def load_selector(folder: Path) -> Selector:
+    selector = Selector()
+    _restore(folder, selector=selector)
+    return selector
+
+
+def _restore(folder: Path, **modules: nn.Module) -> None:
     try:
         tensors = load_file(folder / WEIGHTS)
     except (OSError, SafetensorError) as error:
         raise InputError(f"{folder / WEIGHTS}: cannot be read: {error}") from error
-    selector, network = Selector(), new_network(design, seed=0)
-    for name, weight in _trained_weights(selector, network).items():
+    for name, weight in _trained_weights(**modules).items():
         if name not in tensors or tensors[name].shape != weight.shape:
             raise InputError(f"{folder / WEIGHTS}: does not match {DESIGN}, at {name}")
         stored = tensors[name].float() * tensors.get(f"{name}.scale", 1)
         weight.copy_(weight + stored if name.startswith(_ENCODER) else stored)
-    return Answerer(design, selector, network)
 
 
-def _trained_weights(selector: nn.Module, network: nn.Module) -> dict[str, Tensor]:
-    weights = nn.ModuleDict({"selector": selector, "network": network}).named_parameters()
+def _trained_weights(**modules: nn.Module) -> dict[str, Tensor]:
+    weights = nn.ModuleDict(modules).named_parameters()
     return {name: weight.detach() for name, weight in weights if not name.startswith(f"{_ENCODER}embeddings.")}

@@ -1,11 +1,10 @@
 """A program as a tree that knows its value and where its numbers came from."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from finreason.program.execute import DECIMALS, Table, Value, run_step
-from finreason.program.syntax import TABLE_OPERATIONS, InvalidProgram, Program, Step, read_number, reference
+from finreason.program.syntax import TABLE_OPERATIONS, Program, Step, read_number, reference
 
 
 class Term(NamedTuple):
@@ -42,11 +41,11 @@ def number(literal: str, fact: int | None = None) -> Term:
 
 
 def apply(operation: str, first: Term, second: Term) -> Term:
-    return Term(_run(Step(operation, "#0", "#1"), [first.value, second.value], []), operation, (first, second))
+    return Term(run_step(Step(operation, "#0", "#1"), [first.value, second.value], []), operation, (first, second))
 
 
 def aggregate(operation: str, row: str, table: Table, fact: int | None = None) -> Term:
-    return Term(_run(Step(operation, row, "none"), [], table), operation, row=row, fact=fact)
+    return Term(run_step(Step(operation, row, "none"), [], table), operation, row=row, fact=fact)
 
 
 def from_program(program: Program, table: Table) -> Term:
@@ -74,17 +73,3 @@ def to_program(term: Term) -> Program:
 
     last = argument(term)
     return tuple(steps) or last
-
-
-def program_text(program: Program) -> str:
-    return program if isinstance(program, str) else ", ".join(f"{s.operation}({s.first}, {s.second})" for s in program)
-
-
-def _run(step: Step, results: list[Value], table: Sequence[Sequence[str]]) -> Value:
-    try:
-        value = run_step(step, results, {row[0]: row[1:] for row in table if row})
-    except (ArithmeticError, ValueError) as error:
-        raise InvalidProgram(str(error)) from error
-    if isinstance(value, float) and not math.isfinite(value):
-        raise InvalidProgram("the result overflows")
-    return value

@@ -2,7 +2,10 @@
 
 import re
 
-MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+from finreason.periods import MONTH_PATTERN
+
+MONTHS = MONTH_PATTERN.split("|")
+
 
 _MONTH = "|".join([*MONTHS, "sept", *(month[:3] for month in MONTHS)])
 _FISCAL_YEAR = re.compile(r"(?:\b[fc]y ?'?|(?<![\w'])'(?=\d\d\b)|(?<=\b[qh]\d) ?')(\d{4}|\d\d)[aef]?\b")

@@ -5,6 +5,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from finreason.answering.reading.page import Page
+from finreason.data.evidence.facts import end_of_mention
 
 # Log-odds below which a fact is not worth its tokens.
 LOWEST_SCORE = -5.0
@@ -13,7 +14,6 @@ CELLS_A_ROW = 8
 LABEL_WORDS = 14
 COLUMN_WORDS = 7
 WORDS_BEFORE = 13
-WORDS_AFTER = 7
 
 
 class Role(IntEnum):
@@ -83,10 +83,7 @@ def _around_mention(page: Page, index: int, in_line: list[int]) -> _Placed:
     fact = page.facts[index]
     words = fact.context.split()
     facts = {page.facts[other].position: other for other in in_line}
-    end = fact.position + WORDS_AFTER + 1
-    # In "a and b in 2008 and 2007, respectively" the periods come last.
-    if "respectively" in words[end : end + WORDS_BEFORE]:
-        end = words.index("respectively", end)
+    end = end_of_mention(words, fact.position, WORDS_BEFORE)
     yield (1, fact.line, -1), Piece(Role.SENTENCE, ";")
     for at in range(max(0, fact.position - WORDS_BEFORE), min(end, len(words))):
         if words[at] not in ",.":

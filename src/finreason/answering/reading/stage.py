@@ -15,7 +15,7 @@ from finreason.answering.reading.features import Matrix
 from finreason.answering.reading.page import Page
 from finreason.answering.reading.scene import EARLIER_TURNS, Mark, Scene, mark_features
 from finreason.answering.settings import Design
-from finreason.data.evidence.facts import facts_of, years_in
+from finreason.data.evidence.facts import facts_of, stem, years_in
 from finreason.data.records import Report
 from finreason.program.syntax import size_of
 
@@ -139,11 +139,11 @@ class _Script:
 
     def _write(self, piece: Piece, others: set[str], limit: int | None = None) -> list[int]:
         """The places of its tokens. `others` are the stems on the other side, report or question."""
-        stem = _stem(piece.word)
-        match = (stem in others) + 2 * (stem in self._heard and piece.role != Role.LAST_QUESTION)
+        own = stem(piece.word)
+        match = (own in others) + 2 * (own in self._heard and piece.role != Role.LAST_QUESTION)
         places = self._append(self._tokens(piece)[:limit], piece.role, match)
-        if piece.role == Role.QUESTION and stem in self._asked:
-            self.mentions.update(dict.fromkeys(places, stem))
+        if piece.role == Role.QUESTION and own in self._asked:
+            self.mentions.update(dict.fromkeys(places, own))
         return places
 
     def _append(self, ids: list[int], role: Role, match: int) -> list[int]:
@@ -180,9 +180,5 @@ def _stated_numbers(question: str) -> dict[int, str]:
     return {fact.position: fact.literal for fact in facts}
 
 
-def _stem(word: str) -> str:
-    return word.rstrip("s")[:6]
-
-
 def _stems(text: str) -> set[str]:
-    return {_stem(word) for word in text.split() if len(word) > 2 and word not in ("the", "and", "was", "for")}
+    return {stem(word) for word in text.split() if len(word) > 2 and word not in ("the", "and", "was", "for")}

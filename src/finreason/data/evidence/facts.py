@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from finreason.data.records import Report
+from finreason.periods import MONTH_PATTERN, YEAR_PATTERN
 from finreason.program.syntax import read_number
 
 WORDS_BEFORE = 12
@@ -12,10 +13,10 @@ WORDS_AFTER = 7
 LABEL_WORDS = 14
 
 _NUMBER = re.compile(r"-?(?:\d[\d,]{0,30}(?:\.\d{1,12})?|\.\d{1,12})%?")
-_YEAR = re.compile(r"(?<![\d.])(?:19[5-9]\d|20[0-4]\d)(?!\d|\.\d)")
+_YEAR = re.compile(rf"(?<![\d.]){YEAR_PATTERN}(?!\d|\.\d)")
 # The datasets repeat negatives and percentages in brackets: `-45 ( 45 )`, `5% ( 5 % )`.
 _ECHO = re.compile(r"(?<!\S)(-?([\d.,]+)%?) \( \2(?: %)? \)")
-_MONTH = re.compile(r"january|february|march|april|may|june|july|august|september|october|november|december")
+_MONTH = re.compile(MONTH_PATTERN)
 _SCALE = re.compile(r"thousand|[mb]illion")
 _WITHIN_LIST = re.compile(rf"[,()%]|and|fiscal|percent|shares|per|share|\d\d?|{_SCALE.pattern}|{_MONTH.pattern}")
 _SKIPPED = re.compile(r"\$|[.*_-]{2,}")
@@ -40,6 +41,16 @@ def years_in(text: str) -> list[int]:
 
 def words_of(text: str) -> list[str]:
     return _SKIPPED.sub(" ", _ECHO.sub(r"\1", text)).split()
+
+
+def stem(word: str) -> str:
+    return word.rstrip("s")[:6]
+
+
+def end_of_mention(words: list[str], position: int, reach: int = WORDS_BEFORE) -> int:
+    """Where the words that follow a number stop. In "a and b in 2008 and 2007, respectively" its period comes last."""
+    end = position + WORDS_AFTER + 1
+    return words.index("respectively", end) if "respectively" in words[end : end + reach] else end
 
 
 def facts_of(report: Report) -> list[Fact]:

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from finreason.data.evidence.facts import Fact, years_in
+from finreason.data.evidence.facts import Fact, stem, years_in
 
 Column = NDArray[np.float64]
 
@@ -99,7 +99,7 @@ class _Field:
 
 
 def _terms(text: str) -> set[str]:
-    stems = [word.rstrip("s")[:6] for word in re.findall(r"[a-z]+|\d+", text) if not _FILLER.fullmatch(word)]
+    stems = [stem(word) for word in re.findall(r"[a-z]+|\d+", text) if not _FILLER.fullmatch(word)]
     return {*stems, *map(" ".join, pairwise(stems))}
 
 

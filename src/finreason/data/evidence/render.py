@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from finreason.data.evidence.facts import LABEL_WORDS, WORDS_AFTER, WORDS_BEFORE, Fact
+from finreason.data.evidence.facts import LABEL_WORDS, WORDS_BEFORE, Fact, end_of_mention
 from finreason.data.records import Report
 from finreason.data.settings import SelectedFacts
 
@@ -55,8 +55,5 @@ def _column_name(cell: Fact) -> str:
 def _excerpt(mentions: list[Fact]) -> str:
     words = mentions[0].context.split()
     start = min(mention.position for mention in mentions) - WORDS_BEFORE
-    end = max(mention.position for mention in mentions) + WORDS_AFTER + 1
-    # In "a and b in 2008 and 2007, respectively" the periods come last.
-    if "respectively" in words[end : end + WORDS_BEFORE]:
-        end = words.index("respectively", end)
+    end = end_of_mention(words, max(mention.position for mention in mentions))
     return " ".join(words[max(0, start) : end]).replace(" ,", ",").rstrip(" .,")

@@ -4,6 +4,7 @@ import re
 from decimal import Decimal
 from typing import NamedTuple
 
+from finreason.periods import MONTH_PATTERN, YEAR_PATTERN
 from finreason.program.execute import DECIMALS, Value
 from finreason.program.replies.notation import AMOUNT, ANSWER_LABEL, OPERATOR, literal, plain
 
@@ -12,11 +13,8 @@ ERROR_TOLERANCE = Decimal("0.001")
 LEAST_SIGNIFICANT_DIGITS = 2
 WRITTEN_DIGITS = 3
 
-_YEAR = r"(?:19[5-9]\d|20[0-4]\d)(?![\d%]|[.,]\d| %| thousand| [mb]illion)"
-_NO_ANSWER = re.compile(
-    r"\w\([^()]*\)|\b(?:january|february|march|april|may|june|july|august|september|october|november|december) \d\d?\b",
-    re.IGNORECASE,
-)
+_YEAR = rf"{YEAR_PATTERN}(?![\d%]|[.,]\d| %| thousand| [mb]illion)"
+_NO_ANSWER = re.compile(rf"\w\([^()]*\)|\b(?:{MONTH_PATTERN}) \d\d?\b", re.IGNORECASE)
 _AMOUNT = re.compile(rf"(?<![\w#.,]){AMOUNT}", re.IGNORECASE)
 _OPENING = re.compile(rf"(?!{_YEAR}|\d[.)] \w)({AMOUNT})(?![^\n]*=|.*?{OPERATOR})", re.IGNORECASE)
 _YES_OR_NO = re.compile(r"(?:the answer is )?(yes\b|no\b(?! \w))", re.IGNORECASE)

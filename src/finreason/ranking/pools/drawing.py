@@ -7,7 +7,6 @@ from random import Random
 
 from finreason.data.records import Conversation
 from finreason.program.execute import Value
-from finreason.program.syntax import Step
 from finreason.ranking.records import POOL_SIZE, Candidate, Pool
 
 
@@ -37,7 +36,3 @@ def draw_pool(question: Conversation, offered: Iterable[Candidate], draw: Random
     candidates = [gold, *islice(unlike(offered, [gold]), POOL_SIZE - 1)]
     draw.shuffle(candidates)
     return Pool(id=question.id, candidates=candidates, gold=candidates.index(gold))
-
-
-def written(steps: Iterable[Step]) -> str:
-    return ", ".join(f"{step.operation}({step.first}, {step.second})" for step in steps)

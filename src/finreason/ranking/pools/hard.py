@@ -21,9 +21,9 @@ from finreason.data.evidence.selector import FOLDS, fold_of
 from finreason.data.records import Conversation
 from finreason.program.execute import Value
 from finreason.program.reward import result_of
-from finreason.program.syntax import parse
+from finreason.program.syntax import parse, to_text
 from finreason.ranking.operands import FactIndex, Steps, steps_of
-from finreason.ranking.pools.drawing import draw_pool, written
+from finreason.ranking.pools.drawing import draw_pool
 from finreason.ranking.pools.looks import blind_features, place_features
 from finreason.ranking.pools.templates import Templates
 from finreason.ranking.records import Candidate, Pool
@@ -60,11 +60,11 @@ def _propose(question: Conversation, templates: Templates, tries: int, seed: int
         return blind_features(steps, value) + place_features(places, len(report.table) - 1)
 
     counts = Counter(templates.propose(report, facts, tries, Random(f"{seed}:proposals:{question.id}")))
-    valid = {steps: value for steps in counts if (value := result_of(written(steps), report.table)) is not None}
+    valid = {steps: value for steps in counts if (value := result_of(to_text(steps), report.table)) is not None}
     rows = [features(steps_of(parse(gold.program)), gold.answer), *(features(*item) for item in valid.items())]
     matrix = np.array(rows, dtype=np.float32)
     return Proposals(
-        programs=list(map(written, valid)),
+        programs=list(map(to_text, valid)),
         values=list(valid.values()),
         counts=np.array([counts[steps] for steps in valid], dtype=np.int64),
         features=matrix[1:],
@@ -124,7 +124,7 @@ def _opposite(question: Conversation) -> Iterator[Candidate]:
     """A yes-or-no question gets the comparison reversed, or the kind of question would give gold away."""
     if isinstance(question.gold[0].answer, str):
         *earlier, last = steps_of(parse(question.gold[0].program))
-        yield from _if_valid(written([*earlier, last._replace(first=last.second, second=last.first)]), question)
+        yield from _if_valid(to_text((*earlier, last._replace(first=last.second, second=last.first))), question)
 
 
 def _constants(question: Conversation, draw: Random) -> Iterator[Candidate]:

@@ -7,9 +7,9 @@ from random import Random
 from finreason.data.records import Conversation
 from finreason.program.execute import DECIMALS, Table, Value
 from finreason.program.reward import result_of
-from finreason.program.syntax import ARITHMETIC, TABLE_OPERATIONS, parse
+from finreason.program.syntax import ARITHMETIC, TABLE_OPERATIONS, parse, to_text
 from finreason.ranking.operands import Steps, steps_of
-from finreason.ranking.pools.drawing import draw_pool, gold_candidate, unlike, written
+from finreason.ranking.pools.drawing import draw_pool, gold_candidate, unlike
 from finreason.ranking.records import Candidate, Pool
 
 SIMILAR = 3
@@ -46,7 +46,7 @@ def _similar(gold: Candidate, draw: Random) -> Iterator[Candidate]:
 
 def _wrong_operations(steps: Steps, table: Table, draw: Random) -> Iterator[Candidate]:
     swaps = [
-        written([*steps[:at], step._replace(operation=operation), *steps[at + 1 :]])
+        to_text((*steps[:at], step._replace(operation=operation), *steps[at + 1 :]))
         for at, step in enumerate(steps)
         for operation in (TABLE_OPERATIONS if step.operation in TABLE_OPERATIONS else ARITHMETIC[:4])
     ]

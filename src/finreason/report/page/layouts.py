@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from finreason.report.tables import read_table
+from finreason.report.tables import provenance, read_table
 
 Row = Mapping[Any, Any]
 Columns = dict[str, Callable[[Row], str]]
@@ -27,11 +27,6 @@ class Laid(NamedTuple):
     note: str
     cells: pd.DataFrame  # all text
     text_columns: int  # the first ones; the rest hold figures
-
-
-def provenance(row: Row) -> str:
-    warning = " DEMO: generated questions, not a reproduction." if row["data"] == "sample" else ""
-    return f"Profile {row['profile']}, {row['data']} data.{warning}"
 
 
 def figure(column: str, spelling: str = ".1f", scale: float = 100) -> Callable[[Row], str]:
@@ -190,8 +185,8 @@ _LAYOUTS: list[tuple[str, str, str, str, str, int, Columns]] = [
 
 def laid_tables(files: Mapping[str, Path]) -> Iterator[Laid]:
     for name, title, note, file, which, text_columns, columns in _LAYOUTS:
-        if file in files and (rows := read_table(files[file]).query(which).to_dict("records")):
-            yield Laid(name, title, f"{note} {provenance(rows[0])}", _cells(rows, columns), text_columns)
+        if file in files and len(rows := read_table(files[file]).query(which)):
+            yield Laid(name, title, f"{note} {provenance(rows)}", _cells(rows, columns), text_columns)
 
 
 def laid_claims(claims: pd.DataFrame) -> Laid:
@@ -211,13 +206,12 @@ def laid_claims(claims: pd.DataFrame) -> Laid:
         "Seeds": figure("seeds", ".0f", 1),
         "Blind": figure("blind_accuracy", ".3f", 1),
     }
-    rows = claims.to_dict("records")
     note = (
         "Accuracies are fractions. The intervals hold together with 95% confidence. "
         "Blind is the best baseline that sees no question."
     )
-    return Laid("claims", "Verdicts", f"{note} {provenance(rows[0])}", _cells(rows, columns), 5)
+    return Laid("claims", "Verdicts", f"{note} {provenance(claims)}", _cells(claims, columns), 5)
 
 
-def _cells(rows: list[dict[Any, Any]], columns: Columns) -> pd.DataFrame:
-    return pd.DataFrame([{name: cell(row) for name, cell in columns.items()} for row in rows])
+def _cells(rows: pd.DataFrame, columns: Columns) -> pd.DataFrame:
+    return pd.DataFrame([{name: cell(row) for name, cell in columns.items()} for row in rows.to_dict("records")])

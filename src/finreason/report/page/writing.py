@@ -10,10 +10,10 @@ from jinja2 import Environment, StrictUndefined
 from finreason.files import read_json, read_text
 from finreason.report.figures import draw_curves
 from finreason.report.page.examples import Example
-from finreason.report.page.layouts import laid_claims, laid_tables, provenance
+from finreason.report.page.layouts import laid_claims, laid_tables
 from finreason.report.page.markup import as_latex, as_markdown
 from finreason.report.parts import CURVES
-from finreason.report.tables import read_table
+from finreason.report.tables import provenance, read_table
 
 TEMPLATE = Path(__file__).with_name("report.html")
 FIGURES = {
@@ -28,7 +28,7 @@ def write_report(
 ) -> None:
     files = {path.name: path for path in results}
     claims = read_table(files["claims.csv"])
-    source = read_table(files["data.csv"]).to_dict("records")[0]
+    source = read_table(files["data.csv"])
     verdicts, laid = laid_claims(claims) if len(claims) else None, list(laid_tables(files))
     tables.mkdir(parents=True, exist_ok=True)
     for table in filter(None, (verdicts, *laid)):
@@ -45,7 +45,7 @@ def write_report(
         images["Training curves"] = drawn.getvalue()
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
     text = environment.from_string(read_text(template)).render(
-        is_demo=source["data"] == "sample",
+        is_demo=source["data"].iloc[0] == "sample",
         provenance=provenance(source),
         claims=claims.fillna({"note": ""}).to_dict("records"),
         verdicts=verdicts,

@@ -20,7 +20,6 @@ from finreason.data.records import Conversation, Report
 from finreason.data.settings import FullReport
 from finreason.dialogue.prompting import Prompter
 from finreason.dialogue.setup import read_setup
-from finreason.modeling.cached import offline_if_cached
 from finreason.modeling.decoding import Script, decode
 from finreason.modeling.loading import load_to_decode
 from finreason.modeling.settings import Decoding, Numerics
@@ -31,12 +30,11 @@ DECODING = Decoding(max_new_tokens=128, batch_size=1)
 NUMERICS = Numerics(device="cpu", dtype="float32", quantisation="none")
 
 
-class Writer:
+class Adapted:
     def __init__(self, adapter: Path, selector: Selector) -> None:
         self._setup, self._selector = read_setup(adapter), selector
-        with offline_if_cached(self._setup.model):
-            self._prompter = Prompter(self._setup.model, self._setup.instructions, self._setup.max_evidence_tokens)
-            self._model = load_to_decode(self._setup.model, NUMERICS, adapter)
+        self._prompter = Prompter(self._setup.model, self._setup.instructions, self._setup.max_evidence_tokens)
+        self._model = load_to_decode(self._setup.model, NUMERICS, adapter)
 
     def start(self, reports: Sequence[Report]) -> Callable[[str], Answer]:
         page, stated = Page(reports), set[str]()
