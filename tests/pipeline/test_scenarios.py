@@ -110,7 +110,7 @@ def test_an_edited_import_reruns_its_dependants(project):
 
 def test_comments_threads_dates_and_other_profiles_rerun_nothing(project):
     project.edit("src/finreason/dpo_helper.py", "import toylib", '"""A docstring."""\nimport toylib  # and a comment')
-    project.set("profiles.demo.hardware.sft.threads", 1)
+    project.set("profiles.demo.hardware.sft.threads", 4)
     project.set("profiles.cpu.dialogue.pairs", 7)
     (project.root / "artifacts/demo/raw/convfinqa/train.json").touch()
     assert project.jobs("snakemake results/table2.csv --cores 1") == NOTHING

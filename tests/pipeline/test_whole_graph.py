@@ -29,6 +29,9 @@ def test_one_objectives_parameter_retrains_that_objective_alone(project):
     rankers = Counter(train_ranker=4, rank_pools=4, judge_picks=4, tabulate_ranking=1, join_table=1, draw_ranking=1)
     writer = Counter(train_grpo=1, answer_conversations=1, score_replies=1, tabulate_replies=1, join_table=1)
     assert project.jobs("dvc exp run -S grpo.kl_weight=0.05") == rankers + writer + AFTER_TABLES
+    # The page quotes reports, so neither a commit nor an experiment may take it.
+    assert (project.root / "results/report.html").exists()
+    assert project.shell("git log --all --format=%h -- results/report.html") == ""
 
 
 def test_a_hosted_model_adds_its_three_rows_and_how_it_is_called_reruns_nothing(project):

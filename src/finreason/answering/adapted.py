@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from transformers.utils import logging
 
 from finreason.answering.answers import Answer, answer_of, withheld
 from finreason.answering.model.selector import Selector
@@ -33,6 +34,7 @@ NUMERICS = Numerics(device="cpu", dtype="float32", quantisation="none")
 class Adapted:
     def __init__(self, adapter: Path, selector: Selector) -> None:
         self._setup, self._selector = read_setup(adapter), selector
+        logging.disable_progress_bar()
         self._prompter = Prompter(self._setup.model, self._setup.instructions, self._setup.max_evidence_tokens)
         self._model = load_to_decode(self._setup.model, NUMERICS, adapter)
 

@@ -14,14 +14,28 @@ from tempfile import TemporaryDirectory
 from pydantic import validate_call
 
 from finreason.errors import InputError
-from finreason.files import write_json
+from finreason.files import read_json, write_json
 from finreason.modeling.cost import peak_resident_mb
 from finreason.pipeline.stamps import Job, Run, flatten
 from finreason.pipeline.tuning import tune_process
 
 
 def call_step(job: Job, checkpoints: Path) -> Run:
-    return _call(job, checkpoints) if job.processes == 1 else _call_in_processes(job, checkpoints)
+    earlier = _begin_sitting(checkpoints)
+    run = _call(job, checkpoints) if job.processes == 1 else _call_in_processes(job, checkpoints)
+    return run.model_copy(update={"seconds": round(earlier + run.seconds, 1)})
+
+
+def _begin_sitting(checkpoints: Path) -> float:
+    """The seconds that a resumed job has had: each earlier sitting's, up to the last progress that it saved."""
+    note, draft = checkpoints.with_name("earlier-seconds.json"), checkpoints.with_name("earlier-seconds.draft")
+    seconds = 0.0
+    if note.exists() and checkpoints.exists():
+        saved = max((path.stat().st_mtime for path in checkpoints.rglob("*")), default=0)
+        seconds = read_json(note) + max(0, saved - note.stat().st_mtime)
+    write_json(draft, seconds)
+    draft.replace(note)
+    return seconds
 
 
 def _call(job: Job, checkpoints: Path) -> Run:
@@ -34,7 +48,9 @@ def _call(job: Job, checkpoints: Path) -> Run:
         read=[path for _, path in flatten(job.inputs)],
         commit=commit,
         hardware=hardware(),
-        seconds=round(time.monotonic() - started, 1),
+        # Snakemake sets this to the rule's threads.
+        cores=int(os.environ.get("OMP_NUM_THREADS", "1")) * job.processes,
+        seconds=time.monotonic() - started,
         peak_memory_mb=peak_resident_mb(),
         resumed=resumed,
     )

@@ -28,6 +28,7 @@ class Run(BaseModel):
     read: list[Path]
     commit: str
     hardware: str
+    cores: int = 1
     seconds: float
     peak_memory_mb: int
     resumed: bool

@@ -2,6 +2,10 @@
 
 from pathlib import Path
 
+import pandas as pd
+
+from finreason.files import read_json
+from finreason.report.budgets import budget_rows
 from finreason.report.claims import claims_table
 from finreason.report.figures import draw_errors
 from finreason.report.layout import REPLYING_PARTS, TABLE_PARTS
@@ -23,5 +27,8 @@ def join_published(folder: Path) -> None:
         draw_errors(errors).savefig(folder / "errors.png")
     profile, data = read_table(folder / "data.csv").iloc[0][["profile", "data"]]
     write_table(folder / "claims.csv", claims_table([*parts, *folder.glob("*.csv")], profile, data))
+    records = {path.name.removesuffix("-run.json"): read_json(path) for path in folder.glob("*-run.json")}
+    if costs := list(budget_rows(records, profile)):
+        write_table(folder / "budgets.csv", pd.DataFrame(costs).assign(profile=profile, data=data))
     files = sorted(path for path in folder.iterdir() if path.is_file())
     write_report([*parts, *files], folder / "report.html", folder / "tables")

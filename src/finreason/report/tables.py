@@ -103,7 +103,9 @@ def split_summary(triples: Path) -> dict[str, object]:
 
 
 def read_table(path: Path) -> pd.DataFrame:
-    return pd.read_csv(path, dtype=dict.fromkeys(NAME_COLUMNS, str), keep_default_na=False, na_values=[""])
+    return pd.read_csv(
+        path, dtype=dict.fromkeys([*NAME_COLUMNS, "commits"], str), keep_default_na=False, na_values=[""]
+    )
 
 
 def write_table(path: Path, rows: pd.DataFrame | Sequence[Mapping[str, object]]) -> None:

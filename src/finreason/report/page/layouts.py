@@ -180,6 +180,23 @@ _LAYOUTS: list[tuple[str, str, str, str, str, int, Columns]] = [
             "Invented": figure("invented_accuracy"),
         },
     ),
+    (
+        "budgets",
+        "Time and memory",
+        "Hours are those of two cores: each job's time by the cores that it held, halved.",
+        "budgets.csv",
+        "hours >= 0",
+        3,
+        {
+            "Studies": _words("studies"),
+            "Commits": _words("commits"),
+            "Hardware": _words("hardware"),
+            "Hours": figure("hours", ".1f", 1),
+            "Budget, hours": figure("budget_hours", ".1f", 1),
+            "Peak memory, MB": figure("peak_memory_mb", ",.0f", 1),
+            "Budget, MB": figure("budget_memory_mb", ",.0f", 1),
+        },
+    ),
 ]
 
 

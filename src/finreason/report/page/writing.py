@@ -7,7 +7,7 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
-from finreason.files import read_json, read_text
+from finreason.files import read_text
 from finreason.report.figures import draw_curves
 from finreason.report.page.examples import Example
 from finreason.report.page.layouts import laid_claims, laid_tables
@@ -52,6 +52,5 @@ def write_report(
         tables=laid,
         images={title: base64.b64encode(image).decode() for title, image in images.items()},
         examples=examples,
-        runs={name.removesuffix("-run.json"): read_json(path) for name, path in files.items() if "-run." in name},
     )
     page.write_text(text + "\n", encoding="utf-8")
