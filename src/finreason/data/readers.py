@@ -62,7 +62,10 @@ def read_records(
         has_dialogue = any(isinstance(record, dict) and "annotation" in record for record in records)
         dataset = "convfinqa" if has_dialogue else "finqa"
     conversations, faults = [], []
-    for position, record in enumerate(records, start=1):
+    # Each is let go once it is read, so that the next conversation can take its memory.
+    records.reverse()
+    for position in range(1, len(records) + 1):
+        record = records.pop()
         name = str((isinstance(record, dict) and record.get("id")) or f"number {position}")
         if name in skip:
             continue

@@ -76,7 +76,7 @@ class _AdaptedProduct(torch.autograd.Function):
         narrow = multiply(inputs, down).mul_(scale)
         context.save_for_backward(inputs, narrow, down, up)
         context.scale, context.layer = scale, layer
-        return multiply(inputs, layer.packed, layer.bias).add_(multiply(narrow, up))
+        return _plus_product(multiply(inputs, layer.packed, layer.bias), narrow, up.T)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
@@ -85,9 +85,15 @@ class _AdaptedProduct(torch.autograd.Function):
         of_narrow = multiply(gradient, up.T).mul_(context.scale)
         of_inputs = None
         if context.needs_input_grad[0]:
-            of_inputs = multiply(gradient, context.layer.packed_transpose).add_(multiply(of_narrow, down.T))
+            of_inputs = _plus_product(multiply(gradient, context.layer.packed_transpose), of_narrow, down)
         of_down = outer_sum(of_narrow.flatten(0, -2), inputs.flatten(0, -2))
         return of_inputs, of_down, outer_sum(gradient.flatten(0, -2), narrow.flatten(0, -2)), None, None
+
+
+def _plus_product(total: Tensor, narrow: Tensor, weight: Tensor) -> Tensor:
+    """In place. So narrow a product takes less time than writing it out and adding it."""
+    total.view(-1, total.shape[-1]).addmm_(narrow.flatten(0, -2), weight)
+    return total
 
 
 def _pack(weight: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
 def tune_process() -> None:
     # Steps hold many records and make few cycles, and each full collection walks all of them.
-    gc.set_threshold(200_000)
+    gc.set_threshold(200_000, 100)
     if platform.libc_ver()[0] == "glibc":
         # Freed tensors would go back to the system, and each next pass would fault its pages in again.
         ctypes.CDLL(None).mallopt(_TRIM_THRESHOLD, 1 << 30)

@@ -12,6 +12,7 @@ from transformers import AutoModel, set_seed
 from finreason.modeling.loading import load_base
 from finreason.modeling.onednn import accelerate_frozen_layers
 from finreason.modeling.settings import Numerics, Pretrained
+from finreason.ranking.encoding import BERT_KINDS, summary_states
 from finreason.ranking.packing import Packed
 from finreason.ranking.settings import Adapter
 
@@ -31,6 +32,13 @@ class Ranker(nn.Module):
 
     def forward(self, packed: Packed) -> tuple[Tensor, Tensor]:
         """The scores [candidate] and the states behind them [candidate, feature]."""
+        is_bert = self.backbone.config.model_type in BERT_KINDS
+        states = (summary_states(self.backbone, packed) if is_bert else self._plain_states(packed)).float()
+        # In bfloat16, close candidates would tie.
+        with torch.autocast(states.device.type, enabled=False):
+            return self.head(states)[:, 0], states
+
+    def _plain_states(self, packed: Packed) -> Tensor:
         inputs = {
             "input_ids": packed.ids,
             "position_ids": packed.positions,
@@ -39,10 +47,8 @@ class Ranker(nn.Module):
         if getattr(self.backbone.config, "type_vocab_size", 0) > 1:
             inputs["token_type_ids"] = packed.segments
         batch = {name: tensor[None].to(self.backbone.device) for name, tensor in inputs.items()}
-        states = self.backbone(**batch, use_cache=False).last_hidden_state[0, packed.summaries].float()
-        # In bfloat16, close candidates would tie.
-        with torch.autocast(states.device.type, enabled=False):
-            return self.head(states)[:, 0], states
+        states: Tensor = self.backbone(**batch, use_cache=False).last_hidden_state[0, packed.summaries]
+        return states
 
     def save(self, folder: Path) -> None:
         self.backbone.save_pretrained(folder, save_embedding_layers=False)
