@@ -43,11 +43,16 @@ def read_lines(path: Path, kind: type[Row]) -> list[Row]:
 
 
 def write_lines(path: Path, rows: Iterable[object]) -> None:
-    _write(path, [to_json(row) + b"\n" for row in rows])
+    """A failure to make a row leaves no half of a file."""
+    stream_lines(path, list(rows))
 
 
-def _write(path: Path, pieces: list[bytes]) -> None:
-    """From a list, so that a failure to make the content leaves no half of a file."""
+def stream_lines(path: Path, rows: Iterable[object]) -> None:
+    """As the rows come, for so many that they should not all be in memory."""
+    _write(path, (to_json(row) + b"\n" for row in rows))
+
+
+def _write(path: Path, pieces: Iterable[bytes]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
         file.writelines(pieces)

@@ -54,7 +54,7 @@ def decode(
                     finished[chats.pop(slot).index] = stop.value
         # The first chat runs alone for one pass, so that the others can copy the instructions from its cache.
         while len(cached) < settings.batch_size:
-            packed.copy_cache(0, len(cached))
+            packed.copy_cache(0, len(cached), len(cached[0]))
             cached.append(cached[0])
         while due in finished:
             yield finished.pop(due)

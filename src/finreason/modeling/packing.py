@@ -10,7 +10,9 @@ from transformers import AttentionInterface
 from finreason.modeling.context import check_length
 from finreason.modeling.products import LENGTH_STEP
 
-CACHE_GROWTH = 128
+CACHE_GROWTH = 256
+# Most passes are short, and there a few filler tokens are a large share.
+SHORT_PASS, SHORT_STEP = 128, 4
 
 
 class Chunk(NamedTuple):
@@ -29,9 +31,9 @@ class PackedModel:
         self._slots = slots
         self._caches: dict[int, Tensor] = {}  # by layer: [slot, key or value, head, position, feature]
 
-    def copy_cache(self, source: int, target: int) -> None:
+    def copy_cache(self, source: int, target: int, tokens: int) -> None:
         for cache in self._caches.values():
-            cache[target] = cache[source]
+            cache[target, :, :, :tokens] = cache[source, :, :, :tokens]
 
     @torch.no_grad()
     def next_tokens(self, chunks: list[Chunk]) -> list[int]:
@@ -42,7 +44,7 @@ class PackedModel:
         ids, self._positions, self._owners = torch.tensor(tokens, device=device).T
         self._chunks = chunks
         self._masks = [_causal_mask(chunk, device) for chunk in chunks]
-        filler = (0, -len(ids) % LENGTH_STEP)
+        filler = (0, -len(ids) % (SHORT_STEP if len(ids) < SHORT_PASS else LENGTH_STEP))
         output = self._model(
             input_ids=pad(ids, filler)[None],
             position_ids=pad(self._positions, filler)[None],
@@ -68,7 +70,10 @@ class PackedModel:
         cache = self._caches.get(layer, states.new_zeros(self._slots, 2, heads, 0, features))
         shortfall = max(chunk.start + len(chunk.ids) for chunk in self._chunks) - cache.shape[3]
         if shortfall > 0:
-            cache = self._caches[layer] = pad(cache, (0, 0, 0, shortfall + CACHE_GROWTH))
+            # Left unfilled, the part that no chat reaches costs nothing.
+            grown = states.new_empty(self._slots, 2, heads, cache.shape[3] + shortfall + CACHE_GROWTH, features)
+            grown[:, :, :, : cache.shape[3]] = cache
+            cache = self._caches[layer] = grown
         cache[self._owners, :, :, self._positions] = states.permute(2, 0, 1, 3)[: len(self._positions)]
         return cache
 

@@ -14,13 +14,14 @@ from transformers import AutoConfig, AutoTokenizer
 from finreason.errors import InputError
 from finreason.modeling.context import context_length
 from finreason.modeling.pretrained import load_pretrained
-from finreason.modeling.products import LENGTH_STEP
 from finreason.modeling.settings import Pretrained
 from finreason.ranking.records import Pool, Question
 from finreason.ranking.settings import Reading
 from finreason.ranking.wording import candidate_text, evidence_lines
 
 PREFIX, FILLER = -1, -2
+# oneDNN compiles a kernel for each length. Questions differ little in length, so a small step keeps those few.
+LENGTH_STEP = 8
 
 
 class Packed(NamedTuple):

@@ -2,7 +2,7 @@ from pathlib import Path
 
 from finreason.data.preparing import prepare
 from finreason.data.records import Dataset
-from finreason.files import write_lines
+from finreason.files import stream_lines
 
 
 def run(
@@ -16,6 +16,6 @@ def run(
 ) -> None:
     splits = prepare(dataset, {path.stem: path for path in raw}, validation_share, skip_records)
     for path in conversations:
-        write_lines(path, splits[path.stem])
+        stream_lines(path, splits[path.stem])
     for path in triples:
-        write_lines(path, (triple for conversation in splits[path.stem] for triple in conversation.triples()))
+        stream_lines(path, (triple for conversation in splits[path.stem] for triple in conversation.triples()))
