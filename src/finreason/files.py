@@ -44,12 +44,16 @@ def read_lines(path: Path, kind: type[Row]) -> list[Row]:
 
 def write_lines(path: Path, rows: Iterable[object]) -> None:
     """A failure to make a row leaves no half of a file."""
-    stream_lines(path, list(rows))
+    _write(path, list(map(_line, rows)))
 
 
 def stream_lines(path: Path, rows: Iterable[object]) -> None:
     """As the rows come, for so many that they should not all be in memory."""
-    _write(path, (to_json(row) + b"\n" for row in rows))
+    _write(path, map(_line, rows))
+
+
+def _line(row: object) -> bytes:
+    return to_json(row) + b"\n"
 
 
 def _write(path: Path, pieces: Iterable[bytes]) -> None:

@@ -65,10 +65,11 @@ def run_step(step: Step, results: list[Value], table: Table) -> Value:
 def _calculate(step: Step, results: list[Value], table: Table) -> Value:
     if step.operation in _ON_NUMBERS:
         return _ON_NUMBERS[step.operation](_operand(step.first, results), _operand(step.second, results))
-    rows = {row[0]: row[1:] for row in table if row}
-    if step.first not in rows:
-        raise InvalidProgram(f"no row is named {step.first!r}")
-    return _ON_ROWS[step.operation]([read_cell(cell) for cell in rows[step.first]])
+    # Of rows with one name, the evaluators read the last.
+    for row in reversed(table):
+        if row and row[0] == step.first:
+            return _ON_ROWS[step.operation]([read_cell(cell) for cell in row[1:]])
+    raise InvalidProgram(f"no row is named {step.first!r}")
 
 
 def _operand(argument: str, results: list[Value]) -> float:

@@ -18,7 +18,6 @@ BERT_KINDS = ("bert", "roberta", "xlm-roberta")
 def summary_states(encoder: Any, packed: Packed) -> Tensor:
     """Those of the encoder's plain pass in eval mode: [candidate, feature]."""
     ids, positions, segments = (row[None].to(encoder.device) for row in (packed.ids, packed.positions, packed.segments))
-    segments = segments * (encoder.config.type_vocab_size > 1)
     states = encoder.embeddings(input_ids=ids, position_ids=positions, token_type_ids=segments)[0]
     visible = packed.visibility().to(encoder.device)
     prefix, middle = int((packed.owners == PREFIX).sum()), int(packed.summaries[POOL_SIZE // 2 - 1]) + 1

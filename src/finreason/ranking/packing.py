@@ -21,13 +21,13 @@ from finreason.ranking.wording import candidate_text, evidence_lines
 
 PREFIX, FILLER = -1, -2
 # oneDNN compiles a kernel for each length. Questions differ little in length, so a small step keeps those few.
-LENGTH_STEP = 8
+FILLER_STEP = 8
 
 
 class Packed(NamedTuple):
     ids: Tensor  # [token]
     positions: Tensor  # [token]
-    segments: Tensor  # [token]: an encoder's two kinds of text
+    segments: Tensor  # [token]: an encoder's two kinds of text; all 0 for a model that knows one
     owners: Tensor  # [token]: a candidate's slot, `PREFIX` or `FILLER`
     summaries: Tensor  # [candidate]: the token whose state is scored
     causal: bool
@@ -47,6 +47,7 @@ class Packer:
         self._causal = self._tokenizer.cls_token_id is None
         # The RoBERTa family counts positions from past its padding token.
         self._first_position = config.pad_token_id + 1 if "roberta" in config.model_type else 0
+        self._second_segment = int(getattr(config, "type_vocab_size", 0) > 1)
         self._limit = context_length(config) - self._first_position
 
     def pack(self, question: Question, pool: Pool) -> Packed:
@@ -61,7 +62,7 @@ class Packer:
         tokens = [(*token, PREFIX) for token in prefix]
         tokens += [(*token, slot) for slot, candidate in enumerate(candidates) for token in candidate]
         ends = list(accumulate(map(len, candidates), initial=len(prefix)))[1:]
-        ids, positions, segments, owners = torch.tensor(tokens + [(0, 0, 0, FILLER)] * (-len(tokens) % LENGTH_STEP)).T
+        ids, positions, segments, owners = torch.tensor(tokens + [(0, 0, 0, FILLER)] * (-len(tokens) % FILLER_STEP)).T
         if positions.max() >= self._limit:
             raise InputError(
                 f"{question.id}: evidence, question and candidate exceed the {self._limit} tokens that "
@@ -85,8 +86,8 @@ class Packer:
         """Each candidate gets a classification token of its own, at the position where the model expects one."""
         summary, separator = self._tokenizer.cls_token_id, self._tokenizer.sep_token_id
         prefix = _placed([summary, *asked, separator], 0, 0)
-        prefix += _placed([*evidence, separator], len(prefix), 1)
-        return prefix, [_placed(text, len(prefix), 1) + prefix[:1] for text in texts]
+        prefix += _placed([*evidence, separator], len(prefix), self._second_segment)
+        return prefix, [_placed(text, len(prefix), self._second_segment) + prefix[:1] for text in texts]
 
     def _encode(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True))

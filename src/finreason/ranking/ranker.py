@@ -44,7 +44,7 @@ class Ranker(nn.Module):
             "position_ids": packed.positions,
             "attention_mask": packed.visibility()[None],
         }
-        if getattr(self.backbone.config, "type_vocab_size", 0) > 1:
+        if packed.segments.any():
             inputs["token_type_ids"] = packed.segments
         batch = {name: tensor[None].to(self.backbone.device) for name, tensor in inputs.items()}
         states: Tensor = self.backbone(**batch, use_cache=False).last_hidden_state[0, packed.summaries]
