@@ -98,6 +98,9 @@ def hardware() -> str:
     cpuinfo = Path("/proc/cpuinfo")
     lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
     name = next((line.partition(": ")[2] for line in lines if line.startswith("model name")), platform.machine())
+    # Virtual machines give one name to processors that differ threefold in speed.
+    flags = next((line.split() for line in lines if line.startswith("flags")), [])
+    vectors = " (AVX-512)" if "avx512f" in flags else " (AVX2)" if "avx2" in flags else ""
     torch = sys.modules.get("torch")
     gpu = f", {torch.cuda.get_device_name()}" if torch and torch.cuda.is_initialized() else ""
-    return f"{name}, {os.cpu_count()} cores{gpu}"
+    return f"{name}{vectors}, {os.cpu_count()} cores{gpu}"
