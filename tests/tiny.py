@@ -52,10 +52,10 @@ def save_tiny_model(folder, text, family="llama", **settings):
     return Pretrained(id=str(folder), revision=None)
 
 
-def save_tiny_encoder(folder, text):
+def save_tiny_encoder(folder, text, family="bert", **settings):
     import torch
     from tokenizers import BertWordPieceTokenizer
-    from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
+    from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
 
     pieces = BertWordPieceTokenizer()
     pieces.train([str(text)], vocab_size=600)
@@ -64,5 +64,6 @@ def save_tiny_encoder(folder, text):
     PreTrainedTokenizerFast(tokenizer_file=str(folder / "tokenizer.json"), **special).save_pretrained(folder)
     torch.manual_seed(0)
     sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4}
-    BertModel(BertConfig(vocab_size=600, initializer_range=0.2, **sizes)).save_pretrained(folder)
+    config = AutoConfig.for_model(family, vocab_size=600, initializer_range=0.2, **sizes, **settings)
+    AutoModel.from_config(config).save_pretrained(folder)
     return Pretrained(id=str(folder), revision=None)

@@ -11,6 +11,7 @@ from finreason.api import SHIPPED, Model
 from finreason.cli.main import app
 from finreason.data.readers import read_records
 from finreason.files import read_json, write_json
+from finreason.report.tables import read_table
 from finreason.steps import train_ranker, train_sft
 
 INCOME, REVIEW = ROOT / "examples/income.csv", ROOT / "examples/review.md"
@@ -29,8 +30,8 @@ def model():
 def test_the_shipped_model_is_small_and_is_the_published_one():
     assert sum(file.stat().st_size for file in SHIPPED.iterdir()) < 25e6
     assert {file.suffix for file in SHIPPED.iterdir()} == {".safetensors", ".json", ".md"}
-    for row in (ROOT / "results/published/cpu/best.csv").read_text().splitlines()[1:]:
-        assert f"| {float(row.split(',')[6]):.1%} |" in (SHIPPED / "card.md").read_text()
+    for accuracy in read_table(ROOT / "results/published/cpu/best.csv")["accuracy"]:
+        assert f"| {accuracy:.1%} |" in (SHIPPED / "card.md").read_text()
 
 
 def test_follow_ups_as_json_give_values_programs_and_sources():

@@ -10,6 +10,7 @@ from transformers import AutoModelForCausalLM
 
 from finreason.modeling.attention import attend
 from finreason.modeling.loading import load_with_new_adapter
+from finreason.modeling.onednn import accelerate_frozen_layers
 from finreason.modeling.products import accelerate_layers
 from finreason.modeling.settings import Lora
 
@@ -51,6 +52,19 @@ def test_attention_gives_pytorchs_outputs_and_gradients(kind):
     )
     torch.testing.assert_close(ours, plain)
     torch.testing.assert_close(*(torch.autograd.grad(output.square().sum(), inputs) for output in (ours, plain)))
+
+
+def test_frozen_layers_give_the_plain_outputs_and_gradients():
+    torch.manual_seed(0)
+    plain = torch.nn.Sequential(torch.nn.Linear(24, 24), torch.nn.Linear(24, 40), torch.nn.Linear(40, 7, bias=False))
+    plain[1:].requires_grad_(False)
+    packed = copy.deepcopy(plain)
+    accelerate_frozen_layers(packed)
+    inputs = torch.randn(2, 5, 24)
+    for model in (plain, packed):
+        model(inputs).square().sum().backward()
+    torch.testing.assert_close(packed(inputs), plain(inputs))
+    torch.testing.assert_close(packed[0].weight.grad, plain[0].weight.grad)
 
 
 def test_learning_layers_give_the_plain_outputs_and_gradients():

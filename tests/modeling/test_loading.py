@@ -1,5 +1,3 @@
-import copy
-
 import pytest
 import torch
 from conftest import FLOAT32
@@ -8,25 +6,11 @@ from transformers import AutoModelForCausalLM
 
 from finreason.errors import InputError
 from finreason.modeling.loading import load_to_decode, load_with_new_adapter
-from finreason.modeling.onednn import accelerate_frozen_layers
 from finreason.modeling.settings import Lora, Numerics
 
 
 def test_the_profile_sets_the_dtype_and_the_checkpoint_does_not(tiny_model):
     assert {weight.dtype for weight in load_to_decode(tiny_model, FLOAT32, None).parameters()} == {torch.float32}
-
-
-def test_packed_layers_give_the_plain_outputs_and_gradients():
-    torch.manual_seed(0)
-    plain = torch.nn.Sequential(torch.nn.Linear(24, 24), torch.nn.Linear(24, 40), torch.nn.Linear(40, 7, bias=False))
-    plain[1:].requires_grad_(False)
-    packed = copy.deepcopy(plain)
-    accelerate_frozen_layers(packed)
-    inputs = torch.randn(2, 5, 24)
-    for model in (plain, packed):
-        model(inputs).square().sum().backward()
-    torch.testing.assert_close(packed(inputs), plain(inputs))
-    torch.testing.assert_close(packed[0].weight.grad, plain[0].weight.grad)
 
 
 def test_a_saved_adapter_decodes_as_it_would_unmerged(tiny_model, tmp_path):

@@ -6,6 +6,7 @@ import pytest
 import torch
 from conftest import FLOAT32
 from safetensors.torch import load_file
+from tiny import save_tiny_encoder
 from trainings import REWARD
 
 from finreason.data.evidence.facts import facts_of
@@ -67,6 +68,16 @@ def test_scores_and_gradients_equal_those_of_separate_passes(model, ranker, item
     gradients = [torch.autograd.grad(-scores.log_softmax(0)[3], weights) for scores in (shared, separate)]
     assert all(gradient.any() for gradient in gradients[0])
     torch.testing.assert_close(*gradients, atol=1e-5, rtol=1e-3)
+
+
+def test_a_roberta_gets_its_one_token_type_and_its_own_positions(sample_dir, items, tmp_path):
+    model = save_tiny_encoder(tmp_path, sample_dir / "finqa/train.json", "roberta", type_vocab_size=1)
+    ranker, packed = new_ranker(model, FLOAT32, LORA, seed=0), Packer(model, READING).pack(*items[0])
+    assert (packed.segments.any(), packed.positions.min()) == (False, 2)
+    plain = ranker.backbone(
+        packed.ids[None], attention_mask=packed.visibility()[None, None], position_ids=packed.positions[None]
+    )
+    torch.testing.assert_close(ranker(packed)[1], plain.last_hidden_state[0, packed.summaries], atol=1e-5, rtol=1e-4)
 
 
 def test_a_score_depends_neither_on_its_slot_nor_on_the_others(model, ranker, items):

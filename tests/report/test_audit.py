@@ -9,7 +9,7 @@ from finreason.data.sample.records import sample_records
 from finreason.files import write_json_list
 from finreason.pipeline.params import load_params
 from finreason.report.audit import audit
-from finreason.report.headlines import stale_headlines
+from finreason.report.headlines import stale_headlines, stale_intervals
 from finreason.report.joining import parts_in
 from finreason.report.page.examples import Example
 from finreason.report.page.writing import write_report
@@ -51,6 +51,17 @@ def test_the_readme_must_quote_the_published_figures(tmp_path):
     assert stale_headlines(ROOT / "README.md", PUBLISHED) == []
     edit(shutil.copy(ROOT / "README.md", tmp_path / "README.md"), "% on FinQA test", "1% on FinQA test")
     assert len(stale_headlines(tmp_path / "README.md", PUBLISHED)) == 1
+
+
+def test_the_manual_must_quote_published_intervals(tmp_path):
+    (tmp_path / "table.csv").write_text("accuracy,ci_low,ci_high\n0.5512,0.5025,0.598\n")
+    (tmp_path / "ablation.csv").write_text("accuracy,change,change_ci_low,change_ci_high\n0.4,-0.002,-0.026,0.022\n")
+    page = tmp_path / "page.md"
+    page.write_text("| **55.1** [50.3, 59.8] | -0.2 [-2.6, +2.2] | 55.1\n[50.3, 59.9] | +0.2 [-2.6, +2.2] |")
+    assert [fault.split(": ")[1].partition(" is in")[0] for fault in stale_intervals([page], tmp_path)] == [
+        "55.1\n[50.3, 59.9]",
+        "+0.2 [-2.6, +2.2]",
+    ]
 
 
 def test_a_demo_page_says_so_everywhere_and_keeps_report_text_as_text(tmp_path):

@@ -15,7 +15,7 @@ import pandas as pd
 
 from finreason.files import read_lines
 from finreason.report.ablation import ablation_measures
-from finreason.report.headlines import stale_headlines
+from finreason.report.headlines import stale_headlines, stale_intervals
 from finreason.report.joining import join_published, parts_in
 from finreason.report.measures import bandit_measures
 from finreason.report.rejudging import Gold, misjudged, read_gold
@@ -91,4 +91,6 @@ def _differences(where: str, row: Mapping[Any, Any], figures: Mapping[Any, Any])
 if __name__ == "__main__":
     data = read_gold(Path(sys.argv[1])) if sys.argv[1:] else None
     found = [fault for folder in sorted(PUBLISHED.iterdir()) for fault in audit(folder, data)]
-    sys.exit("\n".join([*found, *stale_headlines(Path("README.md"), PUBLISHED / "cpu")]) or 0)
+    found += stale_headlines(Path("README.md"), PUBLISHED / "cpu")
+    found += stale_intervals(sorted(Path("docs").rglob("*.md")), PUBLISHED / "cpu")
+    sys.exit("\n".join(found) or 0)
