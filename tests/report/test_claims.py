@@ -60,6 +60,22 @@ def test_the_verdict_follows_the_interval_and_agrees_with_the_p_value(values, th
     assert found.ci_low < found.effect < found.ci_high
 
 
+@pytest.mark.parametrize(
+    ("weak", "strong", "verdict"), [(80, 50, "supported"), (50, 10, "inconclusive"), (60, 100, "contradicted")]
+)
+def test_lifting_the_weak_ranker_more_needs_a_lift(tmp_path, weak, strong, verdict):
+    for role, after_dpo in (("weak", weak), ("strong", strong)):
+        part, rows = tmp_path / "ranking" / role, []
+        for method, run, right in (("sft", None, 50), ("dpo", "001", after_dpo)):
+            picks = [{"id": f"q{at}", "page": f"p{at}", "top1": at < right, "pick": 0} for at in range(100)]
+            write_lines(part / f"{method}.jsonl", picks)
+            names = {"study": "ranking", "model": role, "method": method, "run": run, "setting": "hard"}
+            rows.append(names | {"paper_accuracy": None, "predictions": f"{method}.jsonl"})
+        write_table(part / "rows.csv", rows)
+    claims = claims_table(sorted(tmp_path.glob("ranking/*")), "demo", "sample").set_index(["claim", "setting"])
+    assert claims["verdict"].to_dict()["DPO lifts the weak ranker more than the strong one", "hard"] == verdict
+
+
 def test_claims_pair_items_by_id_use_every_seed_and_say_what_was_not_run(tmp_path):
     part, rows = tmp_path / "dialogue", []
     for method, right_by_seed, asked in [

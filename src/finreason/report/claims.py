@@ -147,9 +147,11 @@ def _kim(outcomes: Outcomes) -> Iterator[Claim]:
             yield claim(f"{name} lifts the weak ranker", f"{name} less SFT", gain)
             for other in strong:
                 both = gain | _less(other, pools, f"{method}-001", "sft", weight=-1)
+                # Harming the strong ranker more than the weak one is no lift.
                 yield claim(
                     f"{name} lifts the weak ranker more than the strong one",
-                    "the weak one's gain less the strong one's",
+                    "the weak one's gain, or that less the strong one's if lower",
+                    gain,
                     both,
                 )
     if (runs := outcomes.bandit) is not None:
