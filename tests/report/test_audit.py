@@ -58,9 +58,18 @@ def test_the_manual_must_quote_published_intervals(tmp_path):
     (tmp_path / "ablation.csv").write_text("accuracy,change,change_ci_low,change_ci_high\n0.4,-0.002,-0.026,0.022\n")
     page = tmp_path / "page.md"
     page.write_text("| **55.1** [50.3, 59.8] | -0.2 [-2.6, +2.2] | 55.1\n[50.3, 59.9] | +0.2 [-2.6, +2.2] |")
-    assert [fault.split(": ")[1].partition(" is in")[0] for fault in stale_intervals([page], tmp_path)] == [
-        "55.1\n[50.3, 59.9]",
-        "+0.2 [-2.6, +2.2]",
+    assert [fault.split(": ")[1] for fault in stale_intervals([page], tmp_path.glob("*.csv"))] == [
+        "55.1\n[50.3, 59.9] is not published for any row",
+        "+0.2 [-2.6, +2.2] is not published for any row",
+    ]
+
+
+def test_an_interval_on_another_systems_line_is_found(tmp_path):
+    (tmp_path / "table.csv").write_text("method,accuracy,ci_low,ci_high\nsft,0.55,0.5,0.6\ndpo,0.53,0.48,0.58\n")
+    page = tmp_path / "page.md"
+    page.write_text("| `sft` | 55.0 [50.0, 60.0] |\n| `dpo` | 55.0 [50.0, 60.0] |\nUnlike `dpo`: 55.0 [50.0, 60.0]")
+    assert list(stale_intervals([page], [tmp_path / "table.csv"])) == [
+        f"{page}: 55.0 [50.0, 60.0] is not published for dpo"
     ]
 
 

@@ -92,5 +92,5 @@ if __name__ == "__main__":
     data = read_gold(Path(sys.argv[1])) if sys.argv[1:] else None
     found = [fault for folder in sorted(PUBLISHED.iterdir()) for fault in audit(folder, data)]
     found += stale_headlines(Path("README.md"), PUBLISHED / "cpu")
-    found += stale_intervals(sorted(Path("docs").rglob("*.md")), PUBLISHED / "cpu")
+    found += stale_intervals(sorted(Path("docs").rglob("*.md")), PUBLISHED.glob("*/*.csv"))
     sys.exit("\n".join(found) or 0)

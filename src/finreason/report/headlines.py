@@ -1,8 +1,9 @@
 """The figures that the README and the manual quote, against the published tables."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from finreason.report.tables import read_table, system_name
 
 _POINTS = r"([-+]?\d+\.\d)"
 _INTERVAL = re.compile(rf"{_POINTS}\**\s\[{_POINTS},\s{_POINTS}\]")
+_NAME = re.compile(r"`(\w+)`")
 _INTERVAL_COLUMNS = (["accuracy", "ci_low", "ci_high"], ["change", "change_ci_low", "change_ci_high"])
 # Half of the last digit shown, and of the last one stored.
 _ROUNDING = 0.055
@@ -45,13 +47,23 @@ def stale_headlines(readme: Path, folder: Path) -> list[str]:
     return [f"{readme}: should say {line!r}" for line in headlines(folder) if line not in text]
 
 
-def stale_intervals(pages: Iterable[Path], folder: Path) -> Iterator[str]:
-    """A figure written as `55.1 [50.3, 59.8]` must be that of a published row, in percent."""
-    tables = map(read_table, folder.glob("*.csv"))
-    published = np.concatenate(
-        [100 * table.reindex(columns=columns).to_numpy(float) for table in tables for columns in _INTERVAL_COLUMNS]
-    )
+def stale_intervals(pages: Iterable[Path], tables: Iterable[Path]) -> Iterator[str]:
+    """A figure written as `55.1 [50.3, 59.8]` must be published; on a table's line, for the system named there."""
+    rows = [row for table in tables for row in read_table(table).to_dict("records")]
     for page in pages:
-        for quoted in _INTERVAL.finditer(read_text(page)):
-            if not (abs(published - np.array(quoted.groups(), float)) <= _ROUNDING).all(axis=1).any():
-                yield f"{page}: {quoted[0]} is in no table of {folder}"
+        text = read_text(page)
+        for quoted in _INTERVAL.finditer(text):
+            line = text[: quoted.start()].rpartition("\n")[2]
+            names = set(_NAME.findall(line)) if line.startswith("|") else set()
+            figures = np.array(quoted.groups(), float)
+            if not any(names <= _names(row) and _has_interval(row, figures) for row in rows):
+                yield f"{page}: {quoted[0]} is not published for {', '.join(sorted(names)) or 'any row'}"
+
+
+def _names(row: Mapping[Any, Any]) -> set[str]:
+    return {str(row.get(column)).removeprefix("without_") for column in ("method", "prompt", "variant")}
+
+
+def _has_interval(row: Mapping[Any, Any], figures: np.ndarray) -> bool:
+    own = 100 * np.array([[row.get(column) for column in columns] for columns in _INTERVAL_COLUMNS], float)
+    return bool((abs(own - figures) <= _ROUNDING).all(axis=1).any())
