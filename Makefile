@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: table install test lint bench
+.PHONY: table install test lint bench ship
 
 table: $(INSTALLED)
 	$(BIN)/snakemake results/table2.csv --cores 4
@@ -14,6 +14,13 @@ test: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python -m finreason.benchmarks $(if $(DATA_DIR),--data-dir "$(DATA_DIR)")
+
+ship:
+	cp artifacts/cpu/best/model/* src/finreason/answering/shipped/
+	cp -R results/published/cpu/best/* results/published/cpu/best-run.json results/published/shipped/
+	for table in rows.csv errors.csv; do \
+		sed 's|cpu/best/|shipped/|' results/published/cpu/best/$$table > results/published/shipped/$$table; \
+	done
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -30,7 +30,7 @@ def model():
 def test_the_shipped_model_is_small_and_is_the_published_one():
     assert sum(file.stat().st_size for file in SHIPPED.iterdir()) < 25e6
     assert {file.suffix for file in SHIPPED.iterdir()} == {".safetensors", ".json", ".md"}
-    for accuracy in read_table(ROOT / "results/published/cpu/best.csv")["accuracy"]:
+    for accuracy in read_table(ROOT / "results/published/shipped/rows.csv")["accuracy"]:
         assert f"| {accuracy:.1%} |" in (SHIPPED / "card.md").read_text()
 
 
@@ -144,7 +144,7 @@ def test_predict_reproduces_the_published_programs(shared, tmp_path):
     write_json(tmp_path / "dev.json", read_json(shared / "data/convfinqa/dev.json")[::10])
     assert finreason("predict", tmp_path / "dev.json", "--out", tmp_path / "out.json").exit_code == 0
     published, predicted = (
-        read_json(ROOT / "results/published/cpu/best/convfinqa-dev.json"),
+        read_json(ROOT / "results/published/shipped/convfinqa-dev.json"),
         read_json(tmp_path / "out.json"),
     )
     assert len(predicted) == sum(len(c.questions) for c in read_records(tmp_path / "dev.json"))

@@ -24,6 +24,7 @@ from finreason.report.tables import DECIMALS, ERRORS, ROWS, join_rows, read_tabl
 from finreason.report.verdicts import TurnVerdict
 
 PUBLISHED = Path("results/published")
+SHIPPED_RESULTS = PUBLISHED / "shipped"
 
 
 def audit(folder: Path, gold: Gold | None = None) -> list[str]:
@@ -90,7 +91,9 @@ def _differences(where: str, row: Mapping[Any, Any], figures: Mapping[Any, Any])
 
 if __name__ == "__main__":
     data = read_gold(Path(sys.argv[1])) if sys.argv[1:] else None
-    found = [fault for folder in sorted(PUBLISHED.iterdir()) for fault in audit(folder, data)]
+    runs = sorted(set(PUBLISHED.iterdir()) - {SHIPPED_RESULTS})
+    found = [fault for folder in runs for fault in audit(folder, data)]
+    found += _part_faults(SHIPPED_RESULTS, data)
     found += stale_headlines(Path("README.md"), PUBLISHED / "cpu")
     found += stale_intervals(sorted(Path("docs").rglob("*.md")), PUBLISHED.glob("*/*.csv"))
     sys.exit("\n".join(found) or 0)

@@ -61,7 +61,7 @@ def stale_intervals(pages: Iterable[Path], tables: Iterable[Path]) -> Iterator[s
 
 
 def _names(row: Mapping[Any, Any]) -> set[str]:
-    return {str(row.get(column)).removeprefix("without_") for column in ("method", "prompt", "variant")}
+    return {str(row.get(column)).removeprefix("without_") for column in ("method", "prompt", "variant", "profile")}
 
 
 def _has_interval(row: Mapping[Any, Any], figures: np.ndarray) -> bool:
