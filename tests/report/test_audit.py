@@ -73,6 +73,20 @@ def test_an_interval_on_another_systems_line_is_found(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [("MiniLM-L6", "TinyBERT-L2"), ("` 001", "` 002"), ("`hard`", "`paper`"), ("| ConvFinQA |", "| FinQA test |")],
+)
+def test_swapped_models_runs_pools_or_datasets_are_found(tmp_path, one, other):
+    tables = list(PUBLISHED.parent.glob("*/*.csv"))
+    text = (ROOT / "docs/ranking.md").read_text() + (ROOT / "docs/best.md").read_text()
+    page = tmp_path / "page.md"
+    page.write_text(text)
+    assert list(stale_intervals([page], tables)) == []
+    page.write_text(one.join(part.replace(one, other) for part in text.split(other)))
+    assert list(stale_intervals([page], tables)) != []
+
+
 def test_a_demo_page_says_so_everywhere_and_keeps_report_text_as_text(tmp_path):
     hostile = "<script>alert(1)</script>"
     example = Example("wrong_operand", 1, hostile, [[hostile]], [(hostile, hostile)], hostile)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,9 @@ from finreason.report.tables import read_table, system_name
 _POINTS = r"([-+]?\d+\.\d)"
 _INTERVAL = re.compile(rf"{_POINTS}\**\s\[{_POINTS},\s{_POINTS}\]")
 _NAME = re.compile(r"`(\w+)`")
+_WORD = re.compile(r"[\w-]+")
+# The columns whose values a table of the manual gives in plain words, in a label or a heading.
+_LABELS = ("model", "run", "setting", "dataset")
 _INTERVAL_COLUMNS = (["accuracy", "ci_low", "ci_high"], ["change", "change_ci_low", "change_ci_high"])
 # Half of the last digit shown, and of the last one stored.
 _ROUNDING = 0.055
@@ -48,16 +52,33 @@ def stale_headlines(readme: Path, folder: Path) -> list[str]:
 
 
 def stale_intervals(pages: Iterable[Path], tables: Iterable[Path]) -> Iterator[str]:
-    """A figure written as `55.1 [50.3, 59.8]` must be published; on a table's line, for the system named there."""
+    """A figure written as `55.1 [50.3, 59.8]` must be published; in a table, for the system named there."""
     rows = [row for table in tables for row in read_table(table).to_dict("records")]
+    known = {column: {str(row[column]) for row in rows if not pd.isna(row.get(column))} for column in _LABELS}
     for page in pages:
         text = read_text(page)
         for quoted in _INTERVAL.finditer(text):
-            line = text[: quoted.start()].rpartition("\n")[2]
-            names = set(_NAME.findall(line)) if line.startswith("|") else set()
+            line, around = _place_in_table(text[: quoted.start()])
+            names, words = set(_NAME.findall(line)), set(_WORD.findall(f"{line} {around}".lower()))
+            labels = {column: named for column in _LABELS if (named := known[column] & words)}
             figures = np.array(quoted.groups(), float)
-            if not any(names <= _names(row) and _has_interval(row, figures) for row in rows):
-                yield f"{page}: {quoted[0]} is not published for {', '.join(sorted(names)) or 'any row'}"
+            if not any(names <= _names(row) and _fits(row, labels) and _has_interval(row, figures) for row in rows):
+                system = ", ".join(sorted(names.union(*labels.values())))
+                yield f"{page}: {quoted[0]} is not published for {system or 'any row'}"
+
+
+def _place_in_table(before: str) -> tuple[str, str]:
+    """The line so far; and the column's heading with the first cell, which is the one above where it is empty."""
+    lines = [line.split("|")[1:] for line in takewhile(lambda line: line.startswith("|"), before.split("\n")[::-1])]
+    if not lines:
+        return "", ""
+    own, headings = lines[0], lines[-1]
+    first = next((cells[0] for cells in lines if cells[0].strip()), "")
+    return "|".join(own), f"{first} {headings[len(own) - 1]}"
+
+
+def _fits(row: Mapping[Any, Any], labels: Mapping[str, set[str]]) -> bool:
+    return all(pd.isna(row.get(column)) or str(row[column]) in named for column, named in labels.items())
 
 
 def _names(row: Mapping[Any, Any]) -> set[str]:
