@@ -24,12 +24,12 @@ _ROUNDING = 0.055
 
 
 def headlines(folder: Path) -> Iterator[str]:
-    """The README must hold each of these, word for word."""
+    """The README must hold each of these, word for word. Accuracies are means over seeds."""
     rows = pd.concat(read_table(folder / f"{name}.csv") for name in ("table1", "table2", "best")).to_dict("records")
 
     def accuracy(system: str, **names: str) -> str:
         wanted = (row for row in rows if system_name(row) == system and names.items() <= row.items())
-        return f"{next(wanted)['accuracy']:.1%}"
+        return f"{next(wanted)['accuracy_mean']:.1%}"
 
     dialogue = (accuracy(system, study="dialogue", setting="own") for system in ("sft", "dpo", "idpo", "ldpo"))
     yield "| {} | DPO {}; iterative {}; length-regularised {} |".format(*dialogue)
