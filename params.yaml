@@ -98,13 +98,13 @@ defaults:
     ablation: {layers: 2, steps: 600}
   hardware:
     evidence: {threads: 4, mem_mb: 4000}
-    sft: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 4, mem_mb: 8000}
-    mine: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 4, mem_mb: 8000}
-    dpo: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 4, mem_mb: 8000}
-    answer: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 4, mem_mb: 8000}
+    sft: {device: cpu, dtype: auto, quantisation: none, gpus: 0, threads: 4, mem_mb: 8000}
+    mine: {device: cpu, dtype: auto, quantisation: none, gpus: 0, threads: 4, mem_mb: 8000}
+    dpo: {device: cpu, dtype: auto, quantisation: none, gpus: 0, threads: 4, mem_mb: 8000}
+    answer: {device: cpu, dtype: auto, quantisation: none, gpus: 0, threads: 4, mem_mb: 8000}
     pools: {threads: 1, mem_mb: 3000}
-    train_ranker: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 1, mem_mb: 3000}
-    rank: {device: cpu, dtype: float32, quantisation: none, gpus: 0, threads: 1, mem_mb: 3000}
+    train_ranker: {device: cpu, dtype: auto, quantisation: none, gpus: 0, threads: 1, mem_mb: 3000}
+    rank: {device: cpu, dtype: auto, quantisation: none, gpus: 0, threads: 1, mem_mb: 3000}
     best: {threads: 4, mem_mb: 6000}
 
 profiles:

@@ -54,6 +54,7 @@ rule train_best:
         LOGS + "/best/{model}/train.log",
     wildcard_constraints:
         model=one_of([*SEEDED, *ABLATIONS] if POINTER else []),
+    priority: TRAINING
     threads: threads_for(HARDWARE.best)
     resources:
         **resources_for(HARDWARE.best),

@@ -41,6 +41,8 @@ SOURCE = {"profile": PARAMS.profile, "data": PARAMS.data_source}
 GENERATED_DATA = PARAMS.data_source == "sample"
 PLANNER = Planner(workflow, ARTIFACTS, f"Profile {PARAMS.profile}, {PARAMS.data_source} data")
 step = PLANNER.step
+# Priorities. Scoring waits for training, so that many rows are ready when a process has started up to score them.
+TRAINING, LONGEST_CHAIN = 1, 2
 
 DATASET_OF = {study: dataset for study, (_, dataset) in papers.STUDIES.items()}
 # The settings of each study that this run has, which needs its data and a place in the profile.

@@ -70,6 +70,7 @@ rule fit_retriever:
         out_of_fold=DATA + "/{dataset}/out_of_fold.safetensors",
     log:
         LOGS + "/retriever_{dataset}.log",
+    priority: LONGEST_CHAIN
     threads: threads_for(HARDWARE.evidence)
     resources:
         **resources_for(HARDWARE.evidence),

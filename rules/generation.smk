@@ -39,6 +39,11 @@ def history(w):
     return w.scored.partition("-")[2] or "own"
 
 
+def own_replies(w):
+    own = f"{METHOD.format(**w)}/{w.scored.removesuffix('-gold')}-own/replies.jsonl"
+    return {"own_replies": own} if history(w) == "gold" else {}
+
+
 def target(w):
     return "answer" if prompt_of(w.method) == "final_answer" else "program"
 
@@ -121,6 +126,7 @@ rule select_evidence:
         evidenced=ARTIFACTS + "/{study}/{shown,evidence|reports}/{split}.jsonl",
     log:
         LOGS + "/{study}/{shown}-{split}.log",
+    priority: LONGEST_CHAIN
     params:
         job=step("select_evidence", settings=evidence_settings),
     shell:
@@ -139,6 +145,7 @@ rule train_sft:
         METHOD_LOG + "/train.log",
     wildcard_constraints:
         method="sft|sft-final_answer",
+    priority: LONGEST_CHAIN
     threads: threads_for(HARDWARE.sft)
     resources:
         **resources_for(HARDWARE.sft),
@@ -166,6 +173,7 @@ rule mine_failures:
         pairs=METHOD + "/failures.jsonl",
     log:
         METHOD_LOG + "/mine.log",
+    priority: LONGEST_CHAIN
     threads: threads_for(HARDWARE.mine)
     resources:
         **resources_for(HARDWARE.mine),
@@ -196,6 +204,7 @@ rule train_dpo:
     wildcard_constraints:
         study="dialogue",
         method=one_of(RUNS),
+    priority: LONGEST_CHAIN
     threads: threads_for(HARDWARE.dpo)
     resources:
         **resources_for(HARDWARE.dpo),
@@ -225,6 +234,7 @@ rule train_grpo:
     wildcard_constraints:
         study="generative",
         method="grpo",
+    priority: TRAINING
     threads: threads_for(HARDWARE.sft)
     resources:
         **resources_for(HARDWARE.sft),
@@ -245,6 +255,7 @@ rule train_grpo:
 rule answer_conversations:
     input:
         unpack(lambda w: {"adapter": METHOD.format(**w) + "/adapter"} if is_trained(w.method) else {}),
+        unpack(own_replies),
         split=shown_to_model,
         instructions=instructions,
     output:
@@ -262,7 +273,6 @@ rule answer_conversations:
             HARDWARE.answer,
             target=target,
             decoding=setting("decoding"),
-            history=history,
             turns=turns,
         ),
     shell:

@@ -91,6 +91,7 @@ rule select_facts:
         questions=QUESTIONS,
     log:
         LOGS + "/ranking/facts-{split}.log",
+    priority: TRAINING
     params:
         job=step("select_facts", count=lambda _: RANKERS.facts),
     shell:
@@ -105,6 +106,7 @@ rule build_pools:
         pools=expand(POOLS, split=["train", "validation", "test"], allow_missing=True),
     log:
         LOGS + "/ranking/pools-{kind}.log",
+    priority: TRAINING
     threads: threads_for(HARDWARE.pools)
     resources:
         **resources_for(HARDWARE.pools),
@@ -126,6 +128,7 @@ rule train_ranker:
     wildcard_constraints:
         model=RANKER_NAMES,
         system=f"sft|(?:{one_of(RANKING_LOSSES)})-(?!000)[0-9][0-9][0-9]",
+    priority: TRAINING
     threads: threads_for(HARDWARE.train_ranker)
     resources:
         **resources_for(HARDWARE.train_ranker),

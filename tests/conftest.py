@@ -11,7 +11,7 @@ from finreason.data.readers import read_records
 from finreason.data.schema import Evidenced
 from finreason.data.synthetic import sample_records
 from finreason.files import read_text, write_json_list
-from finreason.pipeline.run import tune_process
+from finreason.pipeline.process import tune_process
 
 tune_process()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)

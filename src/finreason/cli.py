@@ -1,5 +1,7 @@
 """The `finreason` command. It imports no model library until it needs one."""
 
+import atexit
+import gc
 import json
 import os
 import re
@@ -19,6 +21,7 @@ from finreason.documents.amounts import Mark
 from finreason.errors import InputError, list_some
 from finreason.evaluation.submissions import score_submission
 from finreason.files import write_json_list, write_lines
+from finreason.pipeline.process import tune_process
 from finreason.program.syntax import TABLE_OPERATIONS, Program, literals, parse, read_number, reference
 
 RECORD_KEYS = ("table", "qa", "annotation")
@@ -243,3 +246,6 @@ for command in (ask, predict, score, init):
 @app.callback()
 def main() -> None:
     """Numerical questions about financial reports."""
+    tune_process()
+    # The last collection would walk all of PyTorch.
+    atexit.register(gc.freeze)

@@ -471,13 +471,8 @@ class Precision(Section):
     """The part of the hardware that changes results."""
 
     device: Literal["cpu", "cuda"]
-    dtype: Literal["float32", "bfloat16"]
+    dtype: Literal["auto", "float32", "bfloat16"]
     quantisation: Literal["none", "nf4"]
-
-    @property
-    def can_merge(self) -> bool:
-        """Merging an adapter into coarser weights would round most of its update away."""
-        return self.quantisation == "none" and self.dtype == "float32"
 
 
 class Allocation(Section):

@@ -7,7 +7,7 @@ from finreason.config import INSTRUCTIONS, FullReport, ModelRef, SelectedFacts
 from finreason.data.readers import read_records
 from finreason.data.schema import Evidenced
 from finreason.files import read_lines, read_text, write_json_list, write_lines
-from finreason.generation.predict import script
+from finreason.generation.predict import on_gold_history, on_own_history
 from finreason.generation.prompts import Prompter
 from finreason.generation.sft import sequences
 from finreason.models.logprobs import NO_LOSS
@@ -32,8 +32,10 @@ def retriever(sample_dir, tmp_path_factory):
 
 
 def prompts_of(prompter, conversation, history, reply="add(1, 2)"):
-    running = script(prompter, conversation, history)
-    return [next(running)] + [running.send(prompter.chat.encode(reply)) for _ in conversation.questions[1:]]
+    running = (on_own_history if history == "own" else on_gold_history)(prompter, conversation)
+    prompts = [next(running)] + [running.send(prompter.chat.encode(reply)) for _ in conversation.questions[1:]]
+    assert not any(prompt.likely_reply for prompt in prompts)
+    return [prompt.ids for prompt in prompts]
 
 
 @pytest.mark.parametrize("which", ["prompter", "smol_prompter"])

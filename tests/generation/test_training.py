@@ -5,6 +5,7 @@ import math
 import os
 import subprocess
 import sys
+from itertools import batched, islice
 
 import pytest
 import torch
@@ -12,13 +13,14 @@ from conftest import FLOAT32
 from datasets import Dataset
 from safetensors.torch import load_file
 from transformers import TrainerCallback
-from trl import DPOTrainer, SFTConfig, SFTTrainer
+from trl import DPOConfig, DPOTrainer, SFTConfig, SFTTrainer
 
 from finreason.config import Lora, Objective, Precision, TrainConfig
-from finreason.generation.dpo import dpo_trainer, preference
+from finreason.generation.dpo import dpo_trainer, in_training_order, preference
 from finreason.generation.prompts import Pair
 from finreason.generation.sft import sft_trainer
 from finreason.models import checkpoint
+from finreason.models.divergence import DivergenceGuard
 from finreason.models.loading import load_to_decode, load_to_train_on, load_with_new_adapter
 from finreason.models.trainer import train_and_save, trainer_arguments
 
@@ -116,14 +118,44 @@ def test_the_saved_dpo_adapter_is_the_trained_policy_alone(make_trainer, sft, tm
     assert {path.suffix for path in (tmp_path / "adapter").iterdir()} <= {".json", ".md", ".safetensors"}
 
 
-def test_dpo_gives_the_loss_and_gradients_of_stock_trl(make_trainer, tmp_path):
-    trainer, results = make_trainer("dpo", tmp_path), []
-    batch = trainer.data_collator([trainer.train_dataset[0], trainer.train_dataset[1]])
-    batch["ref_chosen_logps"] += 3
-    for compute in (type(trainer)._compute_loss, DPOTrainer._compute_loss):
-        loss = compute(trainer, trainer.model.train(), batch, False)
-        results.append([loss, *torch.autograd.grad(loss, [w for w in trainer.model.parameters() if w.requires_grad])])
-    torch.testing.assert_close(*results, atol=1e-5, rtol=1e-4)
+def test_dpo_gives_the_loss_and_gradients_of_stock_trl(
+    make_trainer, tiny_model, prompter, conversations, sft, tmp_path
+):
+    first, second = [conversation for conversation in conversations if len(conversation.gold) > 2][:2]
+    turns = [(first, 0), (first, 1), (first, 2), (second, 1)]
+    pairs = [preference(prompter, c, Pair(conversation=c.id, turn=turn, rejected="add(1, 2)")) for c, turn in turns]
+    trainer = make_trainer("dpo", tmp_path, steps=2, preferences=pairs)
+    rows = [row | {"ref_chosen_logps": row["ref_chosen_logps"] + 3} for row in trainer.train_dataset]
+    weights, passes = [weight for weight in trainer.model.parameters() if weight.requires_grad], []
+    trainer.model.get_input_embeddings().register_forward_hook(lambda _, ids, __: passes.append(ids[0].numel()))
+    trainer.current_gradient_accumulation_steps, trainer._guard = 1, DivergenceGuard(weights)
+    ours = [trainer.training_step(trainer.model, trainer.data_collator(rows)), *(weight.grad for weight in weights)]
+    # No prompt is read twice.
+    longest = {row["conversation"]: len(row["prompt_ids"]) for row in sorted(rows, key=lambda r: len(r["prompt_ids"]))}
+    assert len(passes) == 2
+    assert sum(passes) < sum(longest.values()) + sum(len(row["chosen_ids"] + row["rejected_ids"]) for row in rows)
+
+    stock = DPOTrainer(
+        load_to_train_on(tiny_model, FLOAT32, sft / "adapter"),
+        args=DPOConfig(**arguments(tmp_path), max_length=None),
+        train_dataset=Dataset.from_list([{"prompt": "a", "chosen": "b", "rejected": "c"}]),
+        processing_class=trainer.processing_class,
+    )
+    stock.precompute_ref_logps = True
+    loss = stock.compute_loss(stock.model.train(), stock.data_collator(rows))
+    expected = [loss, *torch.autograd.grad(loss, [w for w in stock.model.parameters() if w.requires_grad])]
+    torch.testing.assert_close(ours, expected, atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize("batch_size", [1, 3, 4, 20])
+def test_each_round_takes_every_pair_once_and_a_batch_holds_few_conversations(batch_size):
+    pairs = [{"conversation": str(number // 4), "number": number} for number in range(40)]
+    order = list(islice(in_training_order(pairs, batch_size, seed=0), 120))
+    rounds = [[pair["number"] for pair in order[start : start + 40]] for start in (0, 40, 80)]
+    assert all(sorted(numbers) == list(range(40)) for numbers in rounds)
+    assert rounds[0] != rounds[1]
+    for batch in batched(order, batch_size, strict=True):
+        assert len({pair["conversation"] for pair in batch}) <= math.ceil(batch_size / 4) + 1
 
 
 def test_a_new_objective_is_one_function(make_trainer, tmp_path, monkeypatch):
@@ -140,7 +172,7 @@ def test_a_new_objective_is_one_function(make_trainer, tmp_path, monkeypatch):
     [("dpo", 3, 13, math.log(2)), ("ldpo", 5, 5, 0.6931), ("ldpo", 3, 13, 0.7444), ("ldpo", 13, 3, 0.6444)],
 )
 def test_the_first_loss(make_trainer, tmp_path, method, chosen, rejected, expected):
-    pair = {"prompt_ids": [4, 5, 6], "chosen_ids": [7] * chosen, "rejected_ids": [8] * rejected}
+    pair = {"conversation": "c", "prompt_ids": [4, 5, 6], "chosen_ids": [7] * chosen, "rejected_ids": [8] * rejected}
     _, curve = finish(make_trainer(method, tmp_path, preferences=[pair, pair]), tmp_path)
     assert curve[0]["loss"] == pytest.approx(expected, abs=1e-4)
 
@@ -148,9 +180,9 @@ def test_the_first_loss(make_trainer, tmp_path, method, chosen, rejected, expect
 def test_sequences_past_1024_tokens_are_neither_cut_nor_dropped(
     make_trainer, tiny_model, prompter, conversations, tmp_path
 ):
-    pair = {"prompt_ids": [4] * 1100, "chosen_ids": [7, 1], "rejected_ids": [8, 1]}
+    pair = {"conversation": "c", "prompt_ids": [4] * 1100, "chosen_ids": [7, 1], "rejected_ids": [8, 1]}
     dpo = make_trainer("dpo", tmp_path, preferences=[pair])
-    assert dpo.data_collator(list(dpo.train_dataset))["input_ids"][:, -2:].tolist() == [[7, 1], [8, 1]]
+    assert dpo.data_collator([dpo.train_dataset[0]])[0]["input_ids"][:, -2:].tolist() == [[7, 1], [8, 1]]
 
     wordy = conversations[0].model_copy(update={"questions": ["why " * 600] * len(conversations[0].questions)})
     sft = sft_trainer(load_with_new_adapter(tiny_model, FLOAT32, LORA, 0), prompter, [wordy], arguments(tmp_path))

@@ -13,7 +13,7 @@ from trainings import learned, outputs, step_arguments
 from finreason.config import INSTRUCTIONS, Decoding, Objective, Precision
 from finreason.files import read_text
 from finreason.generation.prompts import Prompter
-from finreason.models.generate import decode
+from finreason.models.generate import Prompt, decode
 from finreason.models.loading import load_to_decode
 from finreason.ranking.data import read_pools
 from finreason.ranking.inputs import PREFIX, Packer
@@ -23,6 +23,8 @@ needs_a_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a 
 PRECISION = [
     pytest.param(FLOAT32, id="float32"),
     pytest.param(Precision(device="cpu", dtype="float32", quantisation="nf4"), id="nf4"),
+    pytest.param(Precision(device="cpu", dtype="bfloat16", quantisation="none"), id="bfloat16"),
+    pytest.param(Precision(device="cuda", dtype="auto", quantisation="none"), id="cuda-auto", marks=needs_a_gpu),
     pytest.param(Precision(device="cuda", dtype="float32", quantisation="none"), id="cuda", marks=needs_a_gpu),
     pytest.param(Precision(device="cuda", dtype="bfloat16", quantisation="nf4"), id="cuda-qlora", marks=needs_a_gpu),
 ]
@@ -52,7 +54,7 @@ def train(model, precision, conversations, tmp_path):
 
 
 def one_turn(prompt):
-    return (yield prompt)
+    return (yield Prompt(prompt))
 
 
 def test_sft_dpo_grpo_and_decoding(train, model, precision, conversations, tmp_path):

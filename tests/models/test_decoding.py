@@ -6,7 +6,7 @@ from conftest import FLOAT32
 from transformers import AutoModelForCausalLM
 
 from finreason.config import Decoding, Lora, Precision
-from finreason.models.generate import decode
+from finreason.models.generate import Prompt, decode
 from finreason.models.loading import load_to_decode, load_with_new_adapter
 
 MAX_NEW_TOKENS = 9
@@ -17,14 +17,14 @@ def chat(seed, rewrites_history=False):
     ids, replies = [5, 6, 7, 8], []
     for _ in range(draw.randint(1, 4)):
         ids = ids + draw.choices(range(2, 500), k=draw.randint(1, 90))
-        replies.append((yield ids))
+        replies.append((yield Prompt(ids)))
         ids = ids + ([*replies[-1][:2], 3] if rewrites_history else replies[-1])
     return replies
 
 
 def with_stock_generate(model, script, end_token):
     try:
-        prompt = next(script)
+        prompt = next(script).ids
         while True:
             output = model.generate(
                 torch.tensor([prompt]),
@@ -33,7 +33,7 @@ def with_stock_generate(model, script, end_token):
                 max_new_tokens=MAX_NEW_TOKENS,
                 eos_token_id=end_token,
             )
-            prompt = script.send([token for token in output[0, len(prompt) :].tolist() if token != end_token])
+            prompt = script.send([token for token in output[0, len(prompt) :].tolist() if token != end_token]).ids
     except StopIteration as stop:
         return stop.value
 
@@ -51,6 +51,22 @@ def test_batched_decoding_equals_stock_generate(tiny_model, batch_size, rewrites
     scripts = (chat(seed, rewrites_history) for seed in range(8))
     settings = Decoding(max_new_tokens=MAX_NEW_TOKENS, batch_size=batch_size)
     assert list(decode(model, scripts, end_token, settings)) == expected
+
+
+@pytest.mark.parametrize("right", range(MAX_NEW_TOKENS + 1))
+def test_a_guess_saves_the_passes_for_its_right_tokens_and_changes_no_reply(tiny_model, right):
+    def turn(guess):
+        return (yield Prompt(list(range(10, 50)), guess))
+
+    model, settings = load_to_decode(tiny_model, FLOAT32, None), Decoding(max_new_tokens=MAX_NEW_TOKENS, batch_size=1)
+    expected = with_stock_generate(
+        AutoModelForCausalLM.from_pretrained(tiny_model.id, dtype=torch.float32), turn([]), 1
+    )
+    assert (next(decode(model, [turn([])], 1, settings)), len(expected)) == (expected, MAX_NEW_TOKENS)
+    passes = []
+    model.register_forward_hook(lambda *_: passes.append(1))
+    assert next(decode(model, [turn([*expected[:right], 2, 2, 1, 2])], 1, settings)) == expected
+    assert len(passes) <= max(1, MAX_NEW_TOKENS - right)
 
 
 def test_an_unmerged_adapter_on_nf4_weights_decodes_as_stock_generate(tiny_model, tmp_path):

@@ -9,8 +9,15 @@ from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM
 
 from finreason.config import Lora
+from finreason.models import onednn
 from finreason.models.loading import load_with_new_adapter
-from finreason.models.onednn import accelerate_frozen_layers, accelerate_layers, attend
+from finreason.models.onednn import accelerate_layers
+
+
+@pytest.fixture(autouse=True, params=[False, True], ids=["avx2", "avx512"])
+def processor(request, monkeypatch):
+    """oneDNN's float32 runs on either."""
+    monkeypatch.setattr(onednn, "HAS_AVX512", request.param and torch.backends.mkldnn.is_available())
 
 
 def gradients(model):
@@ -37,19 +44,28 @@ def test_a_fused_adapter_gives_pefts_loss_and_gradients(tiny_model, dropout):
         torch.testing.assert_close(ours(ids).logits, plain(ids).logits, atol=1e-4, rtol=1e-4)
 
 
-@pytest.mark.parametrize("kind", ["causal", "open", "masked"])
-def test_attention_gives_pytorchs_outputs_and_gradients(kind):
+def test_a_bfloat16_adapter_follows_float32_and_keeps_its_gradients_and_logits_in_float32(tiny_model):
+    results = []
+    for dtype in ("float32", "bfloat16"):
+        model = load_with_new_adapter(tiny_model, FLOAT32.model_copy(update={"dtype": dtype}), Lora(rank=4, alpha=8), 0)
+        with torch.autocast("cpu", enabled=dtype == "bfloat16"):
+            output = model(torch.arange(37)[None], labels=torch.arange(37)[None])
+        output.loss.backward()
+        assert model.get_input_embeddings().weight.dtype == getattr(torch, dtype)
+        assert not torch.equal(output.logits, output.logits.bfloat16().float())
+        results.append([output.logits, torch.cat([gradient.flatten() for gradient in gradients(model).values()])])
+    for exact, rounded in zip(*results, strict=True):
+        assert rounded.dtype == torch.float32
+        assert 0 < (rounded - exact).norm() < 0.1 * exact.norm()
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_a_frozen_model_gives_the_plain_outputs(dtype):
     torch.manual_seed(0)
-    inputs = [torch.randn(1, heads, 9, 8, requires_grad=True) for heads in (4, 2, 2)]
-    mask = (torch.rand(1, 1, 9, 9) < 0.5) | torch.eye(9, dtype=torch.bool) if kind == "masked" else None
-    module = torch.nn.Module()
-    module.is_causal = kind == "causal"
-    ours = attend(module, *inputs, mask, scaling=0.3)[0].transpose(1, 2)
-    plain = torch.nn.functional.scaled_dot_product_attention(
-        *inputs, mask, is_causal=module.is_causal, scale=0.3, enable_gqa=True
-    )
-    torch.testing.assert_close(ours, plain)
-    torch.testing.assert_close(*(torch.autograd.grad(output.square().sum(), inputs) for output in (ours, plain)))
+    plain = torch.nn.Sequential(torch.nn.Linear(24, 40), torch.nn.Linear(40, 7, bias=False)).to(dtype)
+    packed, inputs = copy.deepcopy(plain).requires_grad_(False), torch.randn(2, 5, 24, dtype=dtype)
+    accelerate_layers(packed)
+    torch.testing.assert_close(packed(inputs), plain(inputs), atol=1e-5 if dtype == torch.float32 else 0.02, rtol=0)
 
 
 def test_frozen_layers_give_the_plain_outputs_and_gradients():
@@ -57,7 +73,7 @@ def test_frozen_layers_give_the_plain_outputs_and_gradients():
     plain = torch.nn.Sequential(torch.nn.Linear(24, 24), torch.nn.Linear(24, 40), torch.nn.Linear(40, 7, bias=False))
     plain[1:].requires_grad_(False)
     packed = copy.deepcopy(plain)
-    accelerate_frozen_layers(packed)
+    accelerate_layers(packed)
     inputs = torch.randn(2, 5, 24)
     for model in (plain, packed):
         model(inputs).square().sum().backward()

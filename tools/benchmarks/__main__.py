@@ -10,7 +10,8 @@ import typer
 from finreason.cli import reported
 from finreason.evaluation.parts import write_table
 from finreason.pipeline.params import load_params
-from finreason.pipeline.run import hardware, tune_process
+from finreason.pipeline.process import tune_process
+from finreason.pipeline.run import hardware
 from tools.benchmarks.asking import ask_results
 from tools.benchmarks.results import Result
 from tools.benchmarks.scaling import scaling_results

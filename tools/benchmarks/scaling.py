@@ -17,7 +17,7 @@ from finreason.files import read_json, read_lines, write_json_list, write_lines
 from finreason.generation.prompts import Reply
 from finreason.models.memory import peak_resident_mb
 from finreason.papers import PAPER_FIGURES
-from finreason.pipeline.run import tune_process
+from finreason.pipeline.process import tune_process
 from tools.benchmarks.results import Result
 
 FACTOR = 10

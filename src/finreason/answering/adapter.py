@@ -14,7 +14,7 @@ from finreason.data.retriever import Retriever, inputs_of
 from finreason.data.schema import Conversation, Report
 from finreason.generation.adapter import RETRIEVER, read_setup_to_answer
 from finreason.generation.prompts import Prompter
-from finreason.models.generate import Script, decode
+from finreason.models.generate import Prompt, Script, decode
 from finreason.models.loading import load_to_decode
 from finreason.pointer.checkpoint import load_selector
 from finreason.pointer.features import fact_features, question_features
@@ -99,7 +99,7 @@ class AdapterSystem:
 
 
 def _once(prompt: list[int]) -> Script[list[int]]:
-    return (yield prompt)
+    return (yield Prompt(prompt))
 
 
 def _located(term: Term, page: Page, scores: list[float]) -> Term:

@@ -1,76 +1,140 @@
-"""Preference training of the dialogue study: mines the turns that a model gets wrong, and trains on those pairs."""
+"""Preference training of the dialogue study. One pass reads a conversation once, for all its pairs in a batch."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from importlib import import_module
-from typing import Any
+from itertools import batched, count, groupby, islice
+from operator import itemgetter
+from random import Random
+from statistics import fmean
+from typing import Any, TypedDict
 
+import torch
+from accelerate import PartialState
 from accelerate.utils import gather_object, send_to_device
 from datasets import Dataset
 from peft import PeftModel
 from torch import Tensor
 from tqdm import tqdm
 from trl import DPOConfig, DPOTrainer
+from trl.trainer.dpo_trainer import DataCollatorForPreference
 
 from finreason.config import Objective
-from finreason.data.schema import Conversation, Evidenced
+from finreason.data.schema import Evidenced
 from finreason.generation.objectives import Pairs
-from finreason.generation.prompts import Pair, Prompter, Reply
+from finreason.generation.prompts import Pair, Prompter
 from finreason.models.logprobs import NO_LOSS, project_labelled_positions_only
 from finreason.models.trainer import WHOLE_SEQUENCES, Resumable
-from finreason.program.judge import judge
-from finreason.program.parse_reply import read_calculation
 
-Preference = dict[str, list[int]]
+_CONVERSATION = itemgetter("conversation")
+
+
+class Preference(TypedDict):
+    conversation: str
+    prompt_ids: list[int]
+    chosen_ids: list[int]
+    rejected_ids: list[int]
 
 
 class PreferenceTrainer(Resumable, DPOTrainer):
-    """TRL's data and reference, with a loss from `objectives.py`."""
+    """TRL's trainer, with a loss from `objectives.py`. A batch is a list of TRL's, one for each conversation."""
 
-    def __init__(self, *, objective: Objective, **arguments: Any) -> None:
+    def __init__(self, *, objective: Objective, pairs: list[Preference], **arguments: Any) -> None:
         self._objective = objective
         self._loss = getattr(import_module("finreason.generation.objectives"), objective.name)
-        super().__init__(**arguments)
+        self._collate = DataCollatorForPreference(pad_token_id=0)
+        self._measured: dict[str, list[float]] = {}
+        super().__init__(**arguments, train_dataset=Dataset.from_list(pairs), data_collator=self._by_conversation)
+        policy: Any = self.model
+        # The reference is read before the first step, so TRL's frozen copy of the adapter is not needed.
+        if "ref" in policy.peft_config:
+            policy.delete_adapter("ref")
+        project_labelled_positions_only(policy.get_base_model())
+        self.train_dataset = Dataset.from_list(self._with_references(pairs))
+
+    def training_step(self, model: Any, batch: list[dict[str, Tensor]], *_: Any) -> Tensor:
+        self._pairs = sum(len(inputs["input_ids"]) // 2 for inputs in batch)
+        self._measured.clear()
+        losses = []
+        for inputs in batch:
+            # Processes may differ in their number of passes, so they meet in the last alone.
+            with nullcontext() if inputs is batch[-1] else self.accelerator.no_sync(model):
+                losses.append(super().training_step(model, inputs))
+        for name, values in self._measured.items():
+            self._metrics["train"][name].append(fmean(gather_object(values)))
+        return torch.stack(losses).sum()
 
     def _compute_loss(self, model: Any, inputs: dict[str, Tensor], return_outputs: bool) -> Tensor:
-        ids, replied = inputs["input_ids"], inputs["completion_mask"].bool()
-        output = model(
-            input_ids=ids,
-            attention_mask=inputs["attention_mask"],
-            labels=ids.where(replied, NO_LOSS),
-            use_cache=False,
-            fused_lm_head=True,
-        )
-        # A batch holds its chosen replies, then its rejected ones.
-        (chosen, rejected), lengths = output.log_probs.sum(1).chunk(2), replied.sum(1).chunk(2)
+        chosen, rejected = _logprobs(model, inputs)
+        lengths = inputs["completion_mask"].sum(1).chunk(2)
         pairs = Pairs(chosen, rejected, inputs["ref_chosen_logps"], inputs["ref_rejected_logps"], *lengths)
         for name, values in (("margin", pairs.margins), ("chosen_gain", chosen - pairs.ref_chosen_logprobs)):
-            self._metrics["train"][name].append(self.accelerator.gather(values.detach()).mean().item())
+            self._measured.setdefault(name, []).extend(values.tolist())
         losses: Tensor = self._loss(pairs, self._objective, **self._objective.options)
-        return losses.mean()
+        return losses.sum() / self._pairs
+
+    def floating_point_ops(self, inputs: Any) -> int:
+        return 0
 
     def _prepare_dataset(self, dataset: Any, *_: Any) -> Any:
         """Already token ids, which TRL's own templating would not reproduce."""
         return dataset
 
-    def _precompute_ref_logps(self, dataset: Any, name: str, batch_size: int) -> Any:
-        # TRL calls this from its constructor, just after installing the forward pass to be replaced.
-        policy: Any = self.model
-        project_labelled_positions_only(policy.get_base_model())
-        # TRL's own pass goes through a temporary file, which a second process would not find.
-        with self.accelerator.split_between_processes(list(dataset)) as share:
-            rows = [self._with_reference(row) for row in tqdm(share, desc="reference", unit="pair")]
-        return Dataset.from_list(gather_object(rows))
+    def _by_conversation(self, rows: list[Any]) -> list[dict[str, Tensor]]:
+        return [self._collate(own) for own in _conversations(rows)]
 
-    def _with_reference(self, row: Preference) -> dict[str, Any]:
-        batch = send_to_device(self.data_collator([row]), self.accelerator.device)
-        chosen, rejected = self.compute_ref_log_probs(self.model, batch)
-        return {**row, "ref_chosen_logps": chosen.item(), "ref_rejected_logps": rejected.item()}
+    @torch.no_grad()
+    def _with_references(self, pairs: list[Preference]) -> list[dict[str, Any]]:
+        """A pair that several steps take is read once."""
+        distinct, references = {repr(pair): pair for pair in pairs}, []
+        with self.accelerator.split_between_processes(_conversations(distinct.values())) as share:
+            for rows in tqdm(share, desc="reference", unit="conversation"):
+                with self.accelerator.autocast():
+                    both = _logprobs(self.model, send_to_device(self._collate(rows), self.accelerator.device))
+                references += [
+                    (repr(row), {"ref_chosen_logps": chosen.item(), "ref_rejected_logps": rejected.item()})
+                    for row, chosen, rejected in zip(rows, *both, strict=True)
+                ]
+        found = dict(gather_object(references))
+        return [pair | found[repr(pair)] for pair in pairs]
+
+
+def _logprobs(model: Any, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
+    """A batch holds its chosen replies, then its rejected ones."""
+    ids = inputs["input_ids"]
+    labels = ids.where(inputs["completion_mask"].bool(), NO_LOSS)
+    output = model(
+        input_ids=ids, attention_mask=inputs["attention_mask"], labels=labels, use_cache=False, fused_lm_head=True
+    )
+    chosen, rejected = output.log_probs.sum(1).chunk(2)
+    return chosen, rejected
+
+
+def _conversations(pairs: Iterable[Preference]) -> list[list[Any]]:
+    return [list(own) for _, own in groupby(sorted(pairs, key=_CONVERSATION), _CONVERSATION)]
+
+
+def in_training_order(pairs: list[Preference], batch_size: int, seed: int) -> Iterator[Preference]:
+    """Without end. Each round takes every pair once, and a batch takes those of a conversation together."""
+    for epoch in count():
+        draw, conversations = Random(f"{seed}:{epoch}"), _conversations(pairs)
+        draw.shuffle(conversations)
+        # What the last round left of a batch is filled first.
+        spare = -epoch * len(pairs) % batch_size
+        stream = (pair for own in conversations for pair in own)
+        yield from islice(stream, spare)
+        batches = list(batched(stream, batch_size, strict=False))
+        draw.shuffle(batches)
+        for batch in sorted(batches, key=len, reverse=True):
+            yield from batch
 
 
 def preference(prompter: Prompter, conversation: Evidenced, pair: Pair) -> Preference:
     chat, (turns, gold) = prompter.chat, list(prompter.gold_chats(conversation))[pair.turn]
     chosen, rejected = (chat.reply(turns, text) for text in (gold, pair.rejected))
-    return {"prompt_ids": chat.prompt(turns), "chosen_ids": chosen, "rejected_ids": rejected}
+    return Preference(
+        conversation=conversation.id, prompt_ids=chat.prompt(turns), chosen_ids=chosen, rejected_ids=rejected
+    )
 
 
 def dpo_trainer(
@@ -80,20 +144,16 @@ def dpo_trainer(
     objective: Objective,
     arguments: dict[str, Any],
 ) -> PreferenceTrainer:
-    """The reference is `policy` as it stands now."""
+    """The reference is `policy` as it stands now. A pair that no step reaches gets no reference pass."""
+    own = arguments["gradient_accumulation_steps"]
+    batch_size = own * PartialState().num_processes
+    order = in_training_order(preferences, batch_size, arguments["seed"])
+    whole_batches = {"per_device_train_batch_size": own, "gradient_accumulation_steps": 1}
+    as_given: dict[str, Any] = {"train_sampling_strategy": "sequential", "remove_unused_columns": False}
     return PreferenceTrainer(
         objective=objective,
+        pairs=list(islice(order, arguments["max_steps"] * batch_size)),
         model=policy,
-        args=DPOConfig(precompute_ref_log_probs=True, **arguments, **WHOLE_SEQUENCES),
-        train_dataset=Dataset.from_list(preferences),
+        args=DPOConfig(**arguments | whole_batches, **as_given, **WHOLE_SEQUENCES),
         processing_class=prompter.chat.tokenizer,
     )
-
-
-def failures(conversations: Iterable[Conversation], answers: Iterable[list[Reply]]) -> Iterator[Pair]:
-    """A program that reaches the right answer by another route is no failure."""
-    for conversation, replies in zip(conversations, answers, strict=True):
-        for turn, (reply, gold) in enumerate(zip(replies, conversation.gold, strict=True)):
-            tokens = read_calculation(reply.text, bare_number=True).tokens
-            if not judge(tokens, gold.program, gold.answer, conversation.report.table, bare_number=True).execution:
-                yield Pair(conversation=conversation.id, turn=turn, rejected=reply.text)

@@ -1,15 +1,15 @@
 """Has a model answer whole conversations."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import torch
 from pydantic import TypeAdapter
 
-from finreason.config import Decoding, History
+from finreason.config import Decoding
 from finreason.data.schema import Evidenced
-from finreason.generation.prompts import Prompter, Reply, gold_reply
-from finreason.models.generate import Script, decode
+from finreason.generation.prompts import Message, Prompter, Reply
+from finreason.models.generate import Prompt, Script, decode
 
 _REPLIES = TypeAdapter(list[Reply])
 
@@ -18,7 +18,7 @@ def converse(
     model: torch.nn.Module,
     prompter: Prompter,
     conversations: Sequence[Evidenced],
-    history: History,
+    script: Callable[[Prompter, Evidenced], Script[list[Reply]]],
     decoding: Decoding,
     checkpoints: Path,
 ) -> Iterator[list[Reply]]:
@@ -29,22 +29,44 @@ def converse(
         *saved, unfinished = journal.read().split(b"\n")
         journal.truncate(journal.tell() - len(unfinished))
         yield from map(_REPLIES.validate_json, saved)
-        scripts = (script(prompter, conversation, history) for conversation in conversations[len(saved) :])
+        scripts = (script(prompter, conversation) for conversation in conversations[len(saved) :])
         for replies in decode(model, scripts, prompter.chat.end_token, decoding):
             journal.write(_REPLIES.dump_json(replies) + b"\n")
             yield replies
 
 
-def script(prompter: Prompter, conversation: Evidenced, history: History) -> Script[list[Reply]]:
-    chat = prompter.chat
+def on_own_history(prompter: Prompter, conversation: Evidenced) -> Script[list[Reply]]:
     turns: list[str] = []
     replies = []
     for turn, message in enumerate(prompter.messages(conversation)):
         turns.append(message.text)
-        generated = yield chat.prompt(turns)
-        text = chat.decode(generated)
         replies.append(
-            Reply(id=conversation.turn_id(turn), text=text, tokens=len(generated), evidence_lines_cut=message.lines_cut)
+            _reply(prompter, conversation.turn_id(turn), message, (yield Prompt(prompter.chat.prompt(turns))))
         )
-        turns.append(text if history == "own" else gold_reply(conversation.gold[turn], prompter.target))
+        turns.append(replies[-1].text)
     return replies
+
+
+def on_gold_history(
+    prompter: Prompter, conversation: Evidenced, *, own: Mapping[str, Reply] = frozendict(), mining: bool = False
+) -> Script[list[Reply]]:
+    """While the model's `own` history equals gold, so do its prompts, and those replies are taken over.
+
+    In `mining`, on train, gold is the guess at each reply.
+    """
+    chat, replies, is_same = prompter.chat, [], True
+    chats = zip(prompter.messages(conversation), prompter.gold_chats(conversation), strict=True)
+    for turn, (message, (turns, gold)) in enumerate(chats):
+        name = conversation.turn_id(turn)
+        if is_same and name in own:
+            replies.append(own[name])
+        else:
+            generated = yield Prompt(chat.prompt(turns), chat.reply(turns, gold) if mining else ())
+            replies.append(_reply(prompter, name, message, generated))
+        is_same = is_same and replies[-1].text == gold
+    return replies
+
+
+def _reply(prompter: Prompter, name: str, message: Message, generated: list[int]) -> Reply:
+    text = prompter.chat.decode(generated)
+    return Reply(id=name, text=text, tokens=len(generated), evidence_lines_cut=message.lines_cut)

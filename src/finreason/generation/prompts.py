@@ -5,13 +5,13 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from pydantic import BaseModel
-from transformers import AutoTokenizer
+lazy from transformers import AutoTokenizer
 
 from finreason.config import ModelRef, Target
 from finreason.data.schema import Evidenced, Gold
-from finreason.models.chat import Chat
 from finreason.models.hub import load_pretrained
 from finreason.program.parse_reply import write_answer
+lazy from finreason.models.chat import Chat
 
 
 class Reply(BaseModel):

@@ -1,140 +1,57 @@
-"""Unconstrained greedy decoding of many chats as one unpadded sequence, each against its own key-value cache.
+"""Unconstrained greedy decoding of many chats at once.
 
-Each chat keeps its cache from turn to turn, and a finished chat's slot goes to the next at once.
-A model or a turn that this does not suit goes through Transformers' `generate`, one prompt at a time.
+Each chat keeps its cache from turn to turn, and a finished chat's slot goes to the next. A pass also checks a guess at
+the next few tokens, and keeps those that the model would have chosen, so a guess saves passes and changes no reply.
+A model or a turn that packing does not suit goes through Transformers' `generate`, one prompt at a time.
 """
 
-from collections.abc import Generator, Iterable, Iterator
+import math
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice, takewhile
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import torch
-from torch import Tensor
-from torch.nn.functional import pad, scaled_dot_product_attention
-from transformers import AttentionInterface
 
 from finreason.config import Decoding
-from finreason.models.fast_paths import agrees, check_length, packable_length, probe_ids
-from finreason.models.onednn import LENGTH_STEP
+from finreason.models.fast_paths import check_length, packable_length
+from finreason.models.packed import Chunk, PackedModel, suits_packing
 
-CACHE_GROWTH = 256
-# Most passes are short, and there a few filler tokens are a large share.
-SHORT_PASS, SHORT_STEP = 128, 4
-
-# Yields at least one prompt, is sent each reply without its end token, and returns its result.
-type Script[Result] = Generator[list[int], list[int], Result]
-
+# On a CPU, a pass this long gains nothing from more chats, whose work is lost if the caller stops reading.
+FULL_PASS = 192
+# A pass this short mostly waits for the weights, so a wrong guess costs little.
+SPARE_TOKENS = 24
+LONGEST_MATCH = 8
 
 _PACKABLE = WeakKeyDictionary[torch.nn.Module, int]()
 
 
-class Chunk(NamedTuple):
-    slot: int
-    start: int  # how many tokens of the slot's cache come first
+class Prompt(NamedTuple):
     ids: list[int]
+    likely_reply: Sequence[int] = ()
 
 
-class PackedModel:
-    """A model that mixes tokens anywhere but in attention does not suit this: see `suits_packing`."""
-
-    def __init__(self, model: Any, slots: int) -> None:
-        self._model = model
-        self._slots = slots
-        self._caches: dict[int, Tensor] = {}  # by layer: [slot, key or value, head, position, feature]
-
-    def copy_cache(self, source: int, target: int, tokens: int) -> None:
-        for cache in self._caches.values():
-            cache[target, :, :, :tokens] = cache[source, :, :, :tokens]
-
-    @torch.no_grad()
-    def next_logits(self, chunks: list[Chunk]) -> Tensor:
-        """[chunk, vocabulary]."""
-        device = self._model.device
-        tokens = [(token, c.start + i, c.slot) for c in chunks for i, token in enumerate(c.ids)]
-        ids, self._positions, self._owners = torch.tensor(tokens, device=device).T
-        self._chunks = chunks
-        self._masks = [_causal_mask(chunk, device) for chunk in chunks]
-        filler = (0, -len(ids) % (SHORT_STEP if len(ids) < SHORT_PASS else LENGTH_STEP))
-        # For this pass alone. `set_attn_implementation` would walk the whole model each time.
-        config = self._model.config.get_text_config()
-        attention, config._attn_implementation = config._attn_implementation, "packed"
-        try:
-            logits: Tensor = self._model(
-                input_ids=pad(ids, filler)[None],
-                position_ids=pad(self._positions, filler)[None],
-                use_cache=False,
-                logits_to_keep=torch.tensor([len(chunk.ids) for chunk in chunks], device=device).cumsum(0) - 1,
-                packed_model=self,
-            ).logits
-        finally:
-            config._attn_implementation = attention
-        return logits[0]
-
-    def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
-        """From [1, head, token, feature] to [1, token, head, feature]."""
-        cache = self._store(layer, torch.cat([key, value]))
-        queries = query[:, :, : len(self._positions)].split([len(chunk.ids) for chunk in self._chunks], dim=2)
-        outputs = []
-        for chunk, asking, mask in zip(self._chunks, queries, self._masks, strict=True):
-            keys, values = cache[chunk.slot, :, None, :, : chunk.start + len(chunk.ids)]
-            outputs.append(scaled_dot_product_attention(asking, keys, values, mask, scale=scale, enable_gqa=True))
-        return pad(torch.cat(outputs, dim=2), (0, 0, 0, query.shape[2] - len(self._positions))).transpose(1, 2)
-
-    def _store(self, layer: int, states: Tensor) -> Tensor:
-        _, heads, _, features = states.shape
-        cache = self._caches.get(layer, states.new_zeros(self._slots, 2, heads, 0, features))
-        shortfall = max(chunk.start + len(chunk.ids) for chunk in self._chunks) - cache.shape[3]
-        if shortfall > 0:
-            # Left unfilled, the part that no chat reaches costs nothing.
-            grown = states.new_empty(self._slots, 2, heads, cache.shape[3] + shortfall + CACHE_GROWTH, features)
-            grown[:, :, :, : cache.shape[3]] = cache
-            cache = self._caches[layer] = grown
-        cache[self._owners, :, :, self._positions] = states.permute(2, 0, 1, 3)[: len(self._positions)]
-        return cache
-
-
-def suits_packing(model: Any) -> bool:
-    """Two chats side by side, and then a token of each from the cache, against the plain pass over each."""
-    ids = probe_ids(model, 2, 10)
-
-    def packed() -> Tensor:
-        packed = PackedModel(model, slots=2)
-        passes = ([Chunk(slot, a, row[a:b]) for slot, row in enumerate(ids.tolist())] for a, b in ((0, 9), (9, 10)))
-        return torch.stack([packed.next_logits(chunks) for chunks in passes], 1)
-
-    return agrees("decoding", model, packed, lambda: model(input_ids=ids, use_cache=False).logits[:, -2:])
-
-
-def _causal_mask(chunk: Chunk, device: torch.device) -> Tensor | None:
-    length = len(chunk.ids)
-    if length == 1:
-        return None
-    return torch.ones(length, chunk.start + length, dtype=torch.bool, device=device).tril(chunk.start)
-
-
-def _packed_attention(
-    module: Any,
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    *_: Any,
-    packed_model: PackedModel,
-    scaling: float,
-    **__: Any,
-) -> tuple[Tensor, None]:
-    return packed_model.attend(module.layer_idx, query, key, value, scaling), None
-
-
-AttentionInterface.register("packed", _packed_attention)
+# Yields prompts, is sent each reply without its end token, and returns its result.
+type Script[Result] = Generator[Prompt, list[int], Result]
 
 
 @dataclass
 class _Chat:
     index: int
     script: Script[Any]
-    prompt: list[int]
+    prompt: Prompt
     reply: list[int] = field(default_factory=list)
+
+    @property
+    def ids(self) -> list[int]:
+        return self.prompt.ids + self.reply
+
+    def guess(self, *, may_waste: bool) -> Sequence[int]:
+        likely = self.prompt.likely_reply
+        if likely and list(likely[: len(self.reply)]) == self.reply:
+            return likely[len(self.reply) :]
+        return _repeated(self.ids, min(len(self.reply), LONGEST_MATCH)) if may_waste else ()
 
 
 def decode[Result](
@@ -145,26 +62,39 @@ def decode[Result](
         _PACKABLE[model] = packable_length(model.config) if suits_packing(model) else 0
     longest_prompt = _PACKABLE[model] - settings.max_new_tokens
     packed = PackedModel(model, settings.batch_size)
-    waiting = (_Chat(index, script, next(script)) for index, script in enumerate(scripts))
+    full_pass = FULL_PASS if next(model.parameters()).is_cpu else math.inf
+    waiting = enumerate(scripts)
     cached: list[list[int]] = [[]]  # the tokens in each slot's cache
     chats: dict[int, _Chat] = {}
     finished: dict[int, Result] = {}
 
-    def end_turn(slot: int, reply: list[int]) -> None:
+    def next_turn(slot: int, index: int, script: Script[Result], reply: Any) -> None:
         try:
-            chats[slot].prompt, chats[slot].reply = chats[slot].script.send(reply), []
+            chats[slot] = _Chat(index, script, script.send(reply))
         except StopIteration as stop:
-            finished[chats.pop(slot).index] = stop.value
+            chats.pop(slot, None)
+            finished[index] = stop.value
 
-    def add_a_token_to_each() -> None:
-        wanted = {slot: chat.prompt + chat.reply for slot, chat in chats.items()}
-        logits = packed.next_logits([_uncached(slot, cached[slot], ids) for slot, ids in wanted.items()])
-        for (slot, ids), token in zip(wanted.items(), logits.argmax(-1).tolist(), strict=True):
-            cached[slot], reply = ids, chats[slot].reply
-            if token != end_token:
-                reply.append(token)
-            if token == end_token or len(reply) == settings.max_new_tokens:
-                end_turn(slot, reply)
+    def pending() -> int:
+        return sum(len(_uncached(slot, cached[slot], chat.ids).ids) for slot, chat in chats.items())
+
+    def advance() -> None:
+        may_waste, guesses, chunks = pending() < SPARE_TOKENS, [], []
+        for slot, chat in chats.items():
+            guessed = takewhile(end_token.__ne__, chat.guess(may_waste=may_waste))
+            guesses.append(guess := list(islice(guessed, settings.max_new_tokens - len(chat.reply) - 1)))
+            _, start, ids, _ = _uncached(slot, cached[slot], chat.ids)
+            chunks.append(Chunk(slot, start, ids + guess, wanted=1 + len(guess)))
+        chosen = iter(packed.next_logits(chunks).argmax(-1).tolist())
+        for (slot, chat), guess in zip(list(chats.items()), guesses, strict=True):
+            tokens = list(islice(chosen, 1 + len(guess)))
+            right = _shared_length(guess, tokens)
+            chat.reply += guess[:right]
+            cached[slot] = chat.ids
+            if tokens[right] != end_token:
+                chat.reply.append(tokens[right])
+            if tokens[right] == end_token or len(chat.reply) == settings.max_new_tokens:
+                next_turn(slot, chat.index, chat.script, chat.reply)
         # The first chat runs alone for one pass, so that the others can copy the instructions from its cache.
         while len(cached) < settings.batch_size:
             packed.copy_cache(0, len(cached), len(cached[0]))
@@ -172,14 +102,16 @@ def decode[Result](
 
     due = 0
     while True:
-        free = [slot for slot in range(len(cached)) if slot not in chats]
-        chats.update(zip(free, waiting, strict=False))
-        if not chats:
+        for slot in range(len(cached)):
+            while slot not in chats and pending() < full_pass and (new := next(waiting, None)):
+                next_turn(slot, *new, None)
+        if long := [(slot, chat) for slot, chat in chats.items() if len(chat.prompt.ids) > longest_prompt]:
+            slot, chat = long[0]
+            next_turn(slot, chat.index, chat.script, _generate(model, chat.ids, end_token, settings.max_new_tokens))
+        elif chats:
+            advance()
+        elif not finished:
             return
-        if long := [slot for slot, chat in chats.items() if len(chat.prompt) > longest_prompt]:
-            end_turn(long[0], _generate(model, chats[long[0]].prompt, end_token, settings.max_new_tokens))
-        else:
-            add_a_token_to_each()
         while due in finished:
             yield finished.pop(due)
             due += 1
@@ -199,9 +131,21 @@ def _generate(model: Any, prompt: list[int], end_token: int, max_new_tokens: int
     return [token for token in output[0, len(prompt) :].tolist() if token != end_token]
 
 
+def _repeated(ids: list[int], longest: int) -> list[int]:
+    """What followed the last tokens where they last stood. Programs copy their numbers, and earlier programs."""
+    text = "".join(map(chr, ids))
+    for length in range(longest, 0, -1):
+        if (place := text.rfind(text[-length:], 0, -1)) >= 0:
+            return ids[place + length : place + 2 * length + 2]
+    return []
+
+
 def _uncached(slot: int, cached: list[int], ids: list[int]) -> Chunk:
     """The tokens past the shared start, and always the last one."""
-    known = min(len(cached), len(ids) - 1)
-    if cached[:known] != ids[:known]:
-        known = next(place for place in range(known) if cached[place] != ids[place])
+    known = _shared_length(cached, ids[:-1])
     return Chunk(slot, known, ids[known:])
+
+
+def _shared_length(first: list[int], second: list[int]) -> int:
+    length = min(len(first), len(second))
+    return length if first[:length] == second[:length] else next(at for at in range(length) if first[at] != second[at])

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import constants, hf_hub_download, snapshot_download, try_to_load_from_cache
+lazy from huggingface_hub import constants, hf_hub_download, snapshot_download, try_to_load_from_cache
 
 from finreason.config import ModelRef
 from finreason.errors import InputError
@@ -38,6 +38,13 @@ def load_pretrained(kind: Any, model: ModelRef, **options: Any) -> Any:
 def is_cached(model: ModelRef) -> bool:
     has_tokenizer = any(_cached(model, name) for name in VOCABULARIES)
     return has_tokenizer and all(_cached(model, name) for name in (CONFIG, *_weight_files(model)))
+
+
+def local_file(model: ModelRef, name: str) -> Path | None:
+    """In the model's own folder, or in the cache."""
+    if model.folder:
+        return path if (path := model.folder / name).is_file() else None
+    return _cached(model, name)
 
 
 def fetch(model: ModelRef) -> None:

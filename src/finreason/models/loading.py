@@ -1,18 +1,21 @@
 """Loads a pretrained model, with or without a LoRA adapter, in a profile's precision."""
 
+from collections.abc import Callable
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 import torch
 from peft import LoraConfig, PeftModel, get_peft_model
-from torch import Tensor
+from torch import Tensor, nn
 from transformers import AutoModelForCausalLM, BitsAndBytesConfig, GenerationConfig, PreTrainedModel, set_seed
 
 from finreason.config import Lora, ModelRef, Precision
 from finreason.errors import InputError
-from finreason.models.fast_paths import agrees, probe_ids
 from finreason.models.hub import load_pretrained
-from finreason.models.onednn import ATTENTION, accelerate_frozen_layers
+from finreason.models.lora import accelerate_adapted
+from finreason.models.onednn import accelerate_layers
+from finreason.models.precision import can_merge, dtype_of
 
 
 def load_with_new_adapter(model: ModelRef, precision: Precision, lora: Lora, seed: int) -> PeftModel:
@@ -28,14 +31,14 @@ def load_with_new_adapter(model: ModelRef, precision: Precision, lora: Lora, see
     )
     policy = get_peft_model(base, config)
     assert isinstance(policy, PeftModel)
-    accelerate_frozen_layers(policy)
+    accelerate_adapted(policy)
     return policy
 
 
 def load_to_train_on(model: ModelRef, precision: Precision, adapter: Path) -> PeftModel:
-    """Loaded this way the adapter learns, and TRL takes a frozen copy of it as DPO's reference."""
+    """Loaded this way the adapter learns, and TRL takes a frozen copy of it as the reference."""
     policy = PeftModel.from_pretrained(load_base(model, precision), adapter, is_trainable=True)
-    accelerate_frozen_layers(policy)
+    accelerate_adapted(policy)
     return policy
 
 
@@ -45,10 +48,10 @@ def load_to_decode(model: ModelRef, precision: Precision, adapter: Path | None) 
     loaded.generation_config = GenerationConfig()
     if adapter is not None:
         loaded = PeftModel.from_pretrained(loaded, adapter)
-        if precision.can_merge:
+        if can_merge(precision):
             loaded = loaded.merge_and_unload()
     frozen: torch.nn.Module = loaded.eval().requires_grad_(False)
-    accelerate_frozen_layers(frozen)
+    accelerate_adapted(frozen)
     return frozen
 
 
@@ -56,7 +59,7 @@ def load_base(model: ModelRef, precision: Precision, kind: Any = AutoModelForCau
     if precision.device == "cuda" and not torch.cuda.is_available():
         raise InputError("this profile needs a CUDA GPU and there is none; use the cpu or demo profile")
     # Left unset, the dtype is the checkpoint's, and bfloat16 is very slow on most CPUs.
-    dtype = getattr(torch, precision.dtype)
+    dtype = dtype_of(precision)
     quantisation = None
     if precision.quantisation == "nf4":
         quantisation = BitsAndBytesConfig(load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype)
@@ -72,16 +75,19 @@ def load_base(model: ModelRef, precision: Precision, kind: Any = AutoModelForCau
     for layer in base.modules():
         if hasattr(layer, "support_avx512bf16_for_cpu"):
             layer.support_avx512bf16_for_cpu = False  # type: ignore[assignment]
-    if precision.device == "cpu" and base.config._attn_implementation == "sdpa":
-        _take_fast_attention(base)
+    if dtype != torch.float32 and type(head := base.get_output_embeddings()) is nn.Linear:
+        head.forward = _in_float32(head)  # type: ignore[method-assign, assignment]
     return base
 
 
-def _take_fast_attention(base: Any) -> None:
-    def states(attention: str) -> Tensor:
-        base.set_attn_implementation(attention)
-        states: Tensor = base.base_model(input_ids=probe_ids(base, 1, 16)).last_hidden_state
-        return states
+def _in_float32(head: nn.Linear) -> Callable[[Tensor], Tensor]:
+    """In bfloat16, logits near 20 lie an eighth apart, which is more than DPO moves a token."""
+    wide = deepcopy(head).float().requires_grad_(False)
+    accelerate_layers(wide)
 
-    same = agrees("attention", base, lambda: states(ATTENTION), lambda: states("sdpa"))
-    base.set_attn_implementation(ATTENTION if same else "sdpa")
+    def forward(states: Tensor) -> Tensor:
+        with torch.autocast(states.device.type, enabled=False):
+            logits: Tensor = wide(states.float())
+        return logits
+
+    return forward

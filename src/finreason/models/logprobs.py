@@ -1,11 +1,11 @@
-"""Logits only where there is a loss, and one pass over the start that a batch's rows share.
+"""Logits only where there is a loss, and one pass over every start that some of a batch's rows share.
 
 On a CPU, TRL projects every position onto the vocabulary, though about one in six has a label.
 """
 
 import functools
 from types import MethodType
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -14,22 +14,25 @@ from trl.trainer.utils import FusedCausalLMOutput
 from finreason.models.fast_paths import agrees, check_length, packable_length, probe_ids
 
 NO_LOSS = -100
+# Attending to about so many tokens costs as much as the rest of a layer.
+ATTENTION_SPAN = 3000
 
 
 def project_labelled_positions_only(model: Any) -> None:
     """Replace the forward pass that a TRL trainer has given `model`, keeping its outputs."""
     trl_forward = model.forward
     ids = probe_ids(model, 3, 12)
-    ids[:, :8] = ids[0, :8]
+    ids[1, :8], ids[2, :4] = ids[0, :8], ids[0, :4]
     wanted = (torch.arange(12, device=ids.device) >= 6).expand(3, 12)
 
+    @functools.cache
     def plain() -> Tensor:
         logits: Tensor = model(input_ids=ids, use_cache=False).logits[wanted]
         return logits
 
     if not agrees("the loss", model, lambda: logits_by_rows(model, ids, wanted), plain):
         return
-    can_share = agrees("a shared prompt", model, lambda: logits_after_shared_prefix(model, ids, wanted), plain)
+    can_share = agrees("a shared prompt", model, lambda: logits_by_tree(model, prefix_tree(ids, wanted)), plain)
     longest_shared = packable_length(model.config) if can_share else 0
 
     @functools.wraps(type(model).forward)
@@ -40,10 +43,12 @@ def project_labelled_positions_only(model: Any) -> None:
         ids, labels = inputs["input_ids"], inputs["labels"][:, 1:]
         check_length(self.config, ids.shape[1])
         labelled = labels != NO_LOSS
-        # Attention takes the square of the length, which a short shared start does not pay for.
-        shares = len(ids) > 1 and ids.shape[1] <= min(longest_shared, 2 * _shared_length(ids))
-        # Padding is on the right, where a causal model cannot see it.
-        logits = (logits_after_shared_prefix if shares else logits_by_rows)(self, ids, labelled).float()
+        tree = prefix_tree(ids, labelled) if len(ids) > 1 and ids.shape[1] <= longest_shared else None
+        if tree and _cost(len(tree.tokens)) < len(ids) * _cost(ids.shape[1]):
+            logits = logits_by_tree(self, tree).float()
+        else:
+            # Padding is on the right, where a causal model cannot see it.
+            logits = logits_by_rows(self, ids, labelled).float()
         log_probs = logits.log_softmax(-1)
         targets = labels[labelled]
 
@@ -69,25 +74,45 @@ def logits_by_rows(model: Any, ids: Tensor, wanted: Tensor) -> Tensor:
     return logits[wanted[:, columns]]
 
 
-def logits_after_shared_prefix(model: Any, ids: Tensor, wanted: Tensor) -> Tensor:
-    """The same from one sequence: the first row whole, then what follows the prefix in each other."""
-    rows, length = ids.shape
-    shared = _shared_length(ids)
-    positions = torch.arange(length, device=ids.device).expand(rows, length)
-    owners = torch.arange(rows, device=ids.device)[:, None].expand(rows, length)
-    kept = (owners == 0) | (positions >= shared)
-    position, owner = positions[kept], owners[kept]
-    visible = (position <= position[:, None]) & ((position < shared) | (owner == owner[:, None]))
-    places = torch.where(kept, kept.flatten().cumsum(0).view(rows, length) - 1, positions)
+class PrefixTree(NamedTuple):
+    """A batch as one sequence, which holds a token once for all the rows that agree up to it."""
+
+    tokens: list[tuple[int, int]]  # id and position
+    paths: list[list[int]]  # each row's places in `tokens`, up to the last that is wanted
+    wanted: list[int]  # places, row by row
+
+
+def prefix_tree(ids: Tensor, wanted: Tensor) -> PrefixTree:
+    tree = PrefixTree([], [], [])
+    places: dict[tuple[int, int], int] = {}  # by the place before, and the id
+    for row, own in zip(ids.tolist(), wanted, strict=True):
+        positions, place, path = own.nonzero()[:, 0].tolist(), -1, []
+        for position, token in enumerate(row[: max(positions, default=0) + 1]):
+            place = places.setdefault((place, token), len(places))
+            if place == len(tree.tokens):
+                tree.tokens.append((token, position))
+            path.append(place)
+        tree.paths.append(path)
+        tree.wanted.extend(path[position] for position in positions)
+    return tree
+
+
+def logits_by_tree(model: Any, tree: PrefixTree) -> Tensor:
+    """Those of `logits_by_rows`."""
+    ids, positions = torch.tensor(tree.tokens, device=model.device).T
+    visible = ids.new_zeros(len(ids), len(ids), dtype=torch.bool)
+    for path in map(ids.new_tensor, tree.paths):
+        visible[path[:, None], path] = True
+    places, repeats = ids.new_tensor(tree.wanted).unique(return_inverse=True)
     logits: Tensor = model(
-        input_ids=ids[kept][None],
-        position_ids=position[None],
-        attention_mask=visible[None, None],
+        input_ids=ids[None],
+        position_ids=positions[None],
+        attention_mask=visible.tril()[None, None],
         use_cache=False,
-        logits_to_keep=places[:, : wanted.shape[1]][wanted],
+        logits_to_keep=places,
     ).logits
-    return logits[0]
+    return logits[0].float().index_select(0, repeats)
 
 
-def _shared_length(ids: Tensor) -> int:
-    return int((ids == ids[0]).all(0).cumprod(0).sum())
+def _cost(tokens: int) -> int:
+    return tokens * (ATTENTION_SPAN + tokens)

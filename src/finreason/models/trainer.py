@@ -13,6 +13,7 @@ from finreason.config import Precision, TrainConfig
 from finreason.files import write_lines
 from finreason.models.checkpoint import Checkpoints
 from finreason.models.divergence import DivergenceGuard
+from finreason.models.precision import dtype_of
 
 LOG_POINTS = 50
 # By default, TRL cuts programs off and drops rows.
@@ -83,7 +84,7 @@ def trainer_arguments(config: TrainConfig, precision: Precision, seed: int, chec
         "gradient_accumulation_steps": config.batch_size // PartialState(cpu=on_cpu).num_processes,
         "ddp_find_unused_parameters": False,
         # TRL's defaults are slow on a CPU.
-        "bf16": precision.dtype == "bfloat16",
+        "bf16": dtype_of(precision) == torch.bfloat16,
         "activation_checkpointing": not on_cpu,
         "use_cpu": on_cpu,
         "dataloader_pin_memory": not on_cpu,

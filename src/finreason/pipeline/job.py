@@ -50,6 +50,7 @@ class Run(BaseModel):
     seconds: float
     peak_memory_mb: int
     resumed: bool
+    dtype: str | None = None  # of a job that takes a precision
 
 
 class Stamp(BaseModel):

@@ -25,6 +25,7 @@ from finreason.pipeline.dvc import finish_last_stage, hold_artifacts, write_trac
 from finreason.pipeline.fingerprint import SOURCE_ROOT, hash_path
 from finreason.pipeline.job import ENTRY_STAMP, Job, Stamp, named, read_stamp, remove_own
 from finreason.pipeline.params import checkout_root
+from finreason.pipeline.rows import Due, offered
 from finreason.pipeline.run import FORCED
 lazy from finreason.pipeline.preflight import check_ready
 
@@ -156,6 +157,9 @@ class Planner:
             write_json(FORCED, [jobs[node].label for node in forced])
             for job, cached in found:
                 job.restore(*cached)
+            if not self._workflow.non_local_exec:
+                needs = {n: [jobs[other].label for other in dag.dependencies[n] if other in reasons] for n in reasons}
+                self._locks.enter_context(offered([Due(job=jobs[n], log=n.log[0], needs=needs[n]) for n in reasons]))
         self._show({jobs[node].label: reason for node, reason in reasons.items() if reason}, due, len(found))
         dag.forcefiles.update(file for node in reasons for file in node.output)
         dag._reason.clear()

@@ -1,6 +1,5 @@
 """Runs one job, given as JSON, in this process or in several, unless the cache has it."""
 
-import ctypes
 import gc
 import importlib
 import inspect
@@ -12,9 +11,10 @@ import subprocess
 import sys
 import time
 import traceback
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import Thread
+from threading import Event, Thread
 from typing import TextIO
 
 from filelock import FileLock
@@ -22,17 +22,20 @@ from pydantic import validate_call
 lazy import torch
 lazy from torch.multiprocessing.spawn import ProcessExitedException, start_processes
 
+from finreason.config import Precision
 from finreason.errors import InputError
 from finreason.files import read_json, write_json
 from finreason.models.memory import peak_resident_mb
 from finreason.pipeline.fingerprint import hash_path
 from finreason.pipeline.job import CHECKPOINTS, ENTRY_STAMP, Files, Job, Recipe, Run, Stamp, named
+from finreason.pipeline.process import hide_unused_libraries, tune_process
+from finreason.pipeline.rows import run_with_other_rows
+lazy from finreason.models.precision import dtype_of
 
 # The jobs that `--forcerun` names in this run, which the cache must not answer for.
 FORCED = Path(".snakemake/forced.json")
 PROGRESS_SECONDS = 60
 TRACEBACK_LINES = 25
-_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
 
 def run_job(job: Job) -> None:
@@ -92,10 +95,10 @@ def _earlier_seconds(checkpoints: Path) -> float:
 
 def _call(job: Job, checkpoints: Path) -> Run:
     started, commit, resumed = time.monotonic(), _commit(), checkpoints.exists()
-    tune_process()
     step = importlib.import_module(job.module).run
     extra = {"checkpoints": checkpoints} if "checkpoints" in inspect.signature(step).parameters else {}
     validate_call(step)(**job.inputs, **job.outputs, **job.parameters, **job.unstamped, **extra)
+    precision = job.parameters.get("precision")
     return Run(
         commit=commit,
         hardware=hardware(),
@@ -104,6 +107,7 @@ def _call(job: Job, checkpoints: Path) -> Run:
         seconds=time.monotonic() - started,
         peak_memory_mb=peak_resident_mb(),
         resumed=resumed,
+        dtype=precision and str(dtype_of(Precision(**precision))).removeprefix("torch."),
     )
 
 
@@ -134,16 +138,6 @@ def _work(rank: int, job: Job, checkpoints: Path, port: int, runs: Path) -> None
     torch.distributed.destroy_process_group()
 
 
-def tune_process() -> None:
-    """These settings save time and change no result."""
-    # Steps hold many records and make few cycles, and each full collection walks all of them.
-    gc.set_threshold(200_000, 100)
-    if platform.libc_ver()[0] == "glibc":
-        # Freed tensors would go back to the system, and each next pass would fault its pages in again.
-        ctypes.CDLL(None).mallopt(_TRIM_THRESHOLD, 1 << 30)
-        ctypes.CDLL(None).mallopt(_MMAP_THRESHOLD, 32 << 20)
-
-
 def _commit() -> str:
     def git(*arguments: str) -> str:
         return subprocess.run(["git", *arguments], capture_output=True, text=True).stdout.strip()
@@ -166,19 +160,8 @@ def hardware() -> str:
 def main(job: Job, log: Path) -> int:
     """All output goes to the log. The terminal gets warnings, errors, and a long job's last line once a minute."""
     terminal = os.fdopen(os.dup(2), "w", buffering=1)
-    with log.open("w") as file:
-        for stream in (1, 2):
-            os.dup2(file.fileno(), stream)
-    Thread(target=_show_progress, args=(job, log, terminal), daemon=True).start()
-    status = 1
-    try:
-        run_job(job)
-        status = 0
-    except InputError as error:
-        print(f"\nError: {error}")
-    except Exception:
-        traceback.print_exc()
-    sys.stdout.flush()
+    tune_process()
+    status = run_with_other_rows(job, log, partial(_run_logged, terminal))
     lines = _lines(log)
     terminal.writelines(f"{line}\n" for line in lines if line.startswith("Warning: "))
     if status:
@@ -187,9 +170,32 @@ def main(job: Job, log: Path) -> int:
     return status
 
 
-def _show_progress(job: Job, log: Path, terminal: TextIO) -> None:
-    while True:
-        time.sleep(PROGRESS_SECONDS)
+def _run_logged(terminal: TextIO, job: Job, log: Path) -> int:
+    if precision := job.parameters.get("precision"):
+        hide_unused_libraries(quantised=precision["quantisation"] != "none")
+        # An earlier row's model is freed.
+        gc.collect()
+    log.parent.mkdir(parents=True, exist_ok=True)
+    with log.open("w") as file:
+        for stream in (1, 2):
+            os.dup2(file.fileno(), stream)
+    ended = Event()
+    Thread(target=_show_progress, args=(job, log, terminal, ended), daemon=True).start()
+    try:
+        run_job(job)
+        return 0
+    except InputError as error:
+        print(f"\nError: {error}")
+    except Exception:
+        traceback.print_exc()
+    finally:
+        ended.set()
+        sys.stdout.flush()
+    return 1
+
+
+def _show_progress(job: Job, log: Path, terminal: TextIO, ended: Event) -> None:
+    while not ended.wait(PROGRESS_SECONDS):
         bars = [line for line in _lines(log) if "%|" in line]
         print(f"        {job.label}: {bars[-1] if bars else 'running'}"[:160], file=terminal)
 
@@ -199,4 +205,5 @@ def _lines(log: Path) -> list[str]:
 
 
 if __name__ == "__main__":
-    sys.exit(main(Job.model_validate_json(sys.argv[1]), Path(sys.argv[2])))
+    # Taking PyTorch's modules apart would take a second.
+    os._exit(main(Job.model_validate_json(sys.argv[1]), Path(sys.argv[2])))

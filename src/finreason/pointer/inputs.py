@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from finreason.pointer.grammar import Choices, Operand, Place
 from finreason.pointer.page import Page
 from finreason.pointer.terms import Turn, number
 from finreason.program.syntax import size_of
+lazy from finreason.pointer.encoder import Vocabulary
 
 # Log-odds below which a fact is not worth its tokens.
 LOWEST_SCORE = -5.0
@@ -177,8 +178,8 @@ def number_features(
 
 
 class InputEncoder:
-    def __init__(self, tokenizer: Any, design: Design) -> None:
-        self._tokenizer, self._design = tokenizer, design
+    def __init__(self, vocabulary: Vocabulary, design: Design) -> None:
+        self._vocabulary, self._design = vocabulary, design
         self._encode = lru_cache(maxsize=100_000)(self._encode_word)
 
     def encoded(
@@ -192,11 +193,11 @@ class InputEncoder:
             features, scores = np.zeros_like(features), np.zeros_like(scores)
         earlier = history[::-1][:EARLIER_TURNS]
         builder = _InputBuilder(page, tokens, _stems(question), _stems(" ".join(turn.question for turn in earlier)))
-        builder.write_control(self._tokenizer.cls_token_id)
+        builder.write_control(self._vocabulary.summary)
         builder.write_question(question, Role.QUESTION, QUESTION_TOKENS, _stems(" ".join(p.word for p in pieces)))
         for back, turn in enumerate(earlier):
             builder.write_turn(turn, earlier[:back], offered=without != "earlier_results")
-        builder.write_control(self._tokenizer.sep_token_id)
+        builder.write_control(self._vocabulary.separator)
         builder.write_excerpt(pieces, features, scores)
         choices, shown = (
             Choices(builder.operands, page.rows, bare_number),
@@ -220,7 +221,7 @@ class InputEncoder:
         return self._encode(str(int(piece.word) + shift) if is_year else piece.word)
 
     def _encode_word(self, word: str) -> list[int]:
-        ids = self._tokenizer.encode(f" {word}", add_special_tokens=False, split_special_tokens=True)
+        ids = self._vocabulary.encode(f" {word}")
         return list(ids)[:TOKENS_A_WORD]
 
 

@@ -11,14 +11,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
-from transformers import AutoModel
-from transformers.optimization import get_linear_schedule_with_warmup
-from transformers.utils import logging
+lazy from transformers.optimization import get_linear_schedule_with_warmup
 
 from finreason.config import Design
-from finreason.errors import InputError
-from finreason.models.hub import load_pretrained
 from finreason.models.onednn import LENGTH_STEP, accelerate_layers
+from finreason.pointer.encoder import load_encoder
 from finreason.pointer.features import FACT_FEATURES, Matrix
 from finreason.pointer.grammar import (
     CONSTANT_OPERANDS,
@@ -284,14 +281,7 @@ def _prefixes(hypothesis: Hypothesis) -> list[list[int]]:
 
 
 def new_network(design: Design, seed: int) -> Network:
-    # Transformers would report the pretrained head that is left behind.
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    encoder = load_pretrained(AutoModel, design.encoder, dtype=torch.float32, use_safetensors=True)
-    if not (hasattr(encoder.config, "type_vocab_size") and hasattr(getattr(encoder, "encoder", None), "layer")):
-        raise InputError(f"{design.encoder.id} is not an encoder of the BERT or RoBERTa kind, which `best` needs")
-    encoder.pooler = None
-    encoder.encoder.layer = encoder.encoder.layer[: design.layers]
+    encoder = load_encoder(design.encoder, design.layers)
     torch.manual_seed(seed)
     network = Network(encoder, with_relations=design.without != "relations")
     accelerate_layers(encoder)

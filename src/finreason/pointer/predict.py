@@ -8,12 +8,11 @@ from functools import reduce
 from typing import NamedTuple
 
 import torch
-from transformers import AutoTokenizer
 
 from finreason.config import Design
 from finreason.data.facts import Fact, years_in
-from finreason.models.hub import load_pretrained
 from finreason.pointer.confidence import Signals
+from finreason.pointer.encoder import load_vocabulary
 from finreason.pointer.features import fact_features, question_features
 from finreason.pointer.grammar import STOP, Choices, GrammarState, Hypothesis
 from finreason.pointer.inputs import EARLIER_TURNS, InputEncoder
@@ -149,7 +148,7 @@ class Attempt(NamedTuple):
 class PointerModel:
     def __init__(self, design: Design, selector: Selector, network: Network) -> None:
         self.design, self.selector, self.network = design, selector, network
-        self.input_encoder = InputEncoder(load_pretrained(AutoTokenizer, design.encoder), design)
+        self.input_encoder = InputEncoder(load_vocabulary(design.encoder), design)
 
     @torch.inference_mode()
     def attempt(self, page: Page, question: str, history: Sequence[Turn], *, bare_number: bool) -> Attempt:

@@ -18,7 +18,8 @@ from transformers.utils import logging
 from finreason.config import Lora, ModelRef, Precision, RankerInput
 from finreason.models.fast_paths import agrees, context_length, packable_length
 from finreason.models.loading import load_base
-from finreason.models.onednn import accelerate_frozen_layers
+from finreason.models.lora import accelerate_adapted
+from finreason.models.precision import can_merge
 from finreason.ranking.data import POOL_SIZE
 from finreason.ranking.inputs import PREFIX, Packed, Packer
 
@@ -87,17 +88,18 @@ def new_ranker(model: ModelRef, precision: Precision, adapter: Lora, seed: int) 
     set_seed(seed)
     config = LoraConfig(r=adapter.rank, lora_alpha=adapter.alpha, target_modules="all-linear", revision=model.revision)
     ranker = Ranker(get_peft_model(base, config), _probe(model))
-    accelerate_frozen_layers(ranker)
+    accelerate_adapted(ranker)
     return ranker
 
 
 def load_ranker(model: ModelRef, precision: Precision, folder: Path, *, trainable: bool) -> Ranker:
     backbone: Any = PeftModel.from_pretrained(_load_backbone(model, precision), folder, is_trainable=trainable)
-    if not trainable and precision.can_merge:
+    if not trainable and can_merge(precision):
         backbone = backbone.merge_and_unload()
     ranker = Ranker(backbone, _probe(model))
     load_model(ranker.head, folder / HEAD_FILE)
-    accelerate_frozen_layers(ranker)
+    ranker.head.requires_grad_(trainable)
+    accelerate_adapted(ranker)
     return ranker
 
 

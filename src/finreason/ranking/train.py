@@ -23,6 +23,7 @@ from finreason.errors import InputError
 from finreason.models.checkpoint import Checkpoints
 from finreason.models.divergence import DivergenceGuard
 from finreason.models.memory import peak_resident_mb
+from finreason.models.precision import dtype_of
 from finreason.program.reward import reward_of
 from finreason.ranking.data import Pool, Question, Scores, checks_of
 from finreason.ranking.inputs import Packed, Packer
@@ -120,7 +121,7 @@ def train(
     checkpoints: Path,
 ) -> Training:
     """Each batch's actions are drawn once and serve `objective.passes` of the `steps`. Processes share a batch."""
-    autocast = "bf16" if precision.dtype == "bfloat16" else "no"
+    autocast = "bf16" if dtype_of(precision) == torch.bfloat16 else "no"
     accelerator = Accelerator(cpu=precision.device == "cpu", mixed_precision=autocast)
     model = ActorCritic(ranker, fmean(float(_reference(item).exp() @ item.rewards) for item in examples))
     weights = [weight for weight in ranker.parameters() if weight.requires_grad]

@@ -1,4 +1,5 @@
 import random
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -8,8 +9,8 @@ from finreason.config import Decoding, ModelRef, Precision
 from finreason.data.schema import Evidenced
 from finreason.errors import InputError
 from finreason.files import read_lines, read_text, write_lines
-from finreason.generation.dpo import failures
-from finreason.generation.predict import converse
+from finreason.generation.mining import failures
+from finreason.generation.predict import converse, on_gold_history
 from finreason.generation.prompts import Prompter
 from finreason.models.loading import load_to_decode
 
@@ -34,7 +35,7 @@ def run(
     random.Random(f"{seed}:{after}").shuffle(conversations)
     prompter = Prompter(model, read_text(instructions), max_evidence_tokens)
     policy = load_to_decode(model, precision, adapter)
-    answers = converse(policy, prompter, conversations, "gold", decoding, checkpoints)
+    answers = converse(policy, prompter, conversations, partial(on_gold_history, mining=True), decoding, checkpoints)
     mined = list(tqdm(islice(failures(conversations, answers), wanted), total=wanted, unit="pair"))
     if not mined:
         raise InputError(f"{train}: the {after} model gets every turn right, so DPO has nothing to learn from")

@@ -1,4 +1,3 @@
-import random
 from pathlib import Path
 
 from finreason.config import ModelRef, Objective, Precision, TrainConfig
@@ -28,12 +27,8 @@ def run(
     checkpoints: Path,
 ) -> None:
     conversations = {conversation.id: conversation for conversation in read_lines(train, Evidenced)}
-    mined = read_lines(pairs, Pair)
-    random.Random(seed).shuffle(mined)
-    # A pair that no step will reach needs no reference pass.
-    reached = mined[: config.steps * config.batch_size]
     prompter = Prompter(model, read_text(instructions), max_evidence_tokens)
-    preferences = [preference(prompter, conversations[pair.conversation], pair) for pair in reached]
+    preferences = [preference(prompter, conversations[pair.conversation], pair) for pair in read_lines(pairs, Pair)]
     policy = load_to_train_on(model, precision, start)
     arguments = trainer_arguments(config, precision, seed, checkpoints)
     if train_and_save(dpo_trainer(policy, prompter, preferences, objective, arguments), adapter, curve):
