@@ -35,7 +35,7 @@ python_fault = $(shell PYTHONPATH=src $(1) -B -c 'import finreason' 2>&1)
 
 $(INSTALLED): pyproject.toml requirements.lock .python-version
 	$(if $(call python_fault,$(PYTHON)),$(error $(call python_fault,$(PYTHON)); name another with PYTHON=))
-	$(PYTHON) -m venv $(if $(call python_fault,$(BIN)/python),--clear) .venv
+	$(PYTHON) -m venv $(if $(wildcard $(BIN)/python),$(if $(call python_fault,$(BIN)/python),--clear),--clear) .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check $(UV)
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraint requirements.lock --editable '.[dev]'
 	touch $@

@@ -27,6 +27,7 @@ bandit: {episodes: 10000, epsilon: 0.5, seeds: 200, window: 500}
 
 models:
   smollm2-135m: {id: HuggingFaceTB/SmolLM2-135M-Instruct, revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac}
+  smollm2-1.7b: {id: HuggingFaceTB/SmolLM2-1.7B-Instruct, revision: 31b70e2e869a7173562077fd711b654946d38674}
   minilm-l6: {id: cross-encoder/ms-marco-MiniLM-L6-v2, revision: 233902d25c440f23af6f7d6e94d2946bac0bee0a}
   all-minilm-l6: {id: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41}
   tinybert-l2: {id: cross-encoder/ms-marco-TinyBERT-L2-v2, revision: 81d1926f67cb8eee2c2be17ca9f793c7c3bd20cc}

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 import torch
 from conftest import FLOAT32
@@ -7,10 +9,25 @@ from transformers import AutoModelForCausalLM
 from finreason.config import Lora, Precision
 from finreason.errors import InputError
 from finreason.models.loading import load_to_decode, load_with_new_adapter
+from finreason.models.precision import can_merge, dtype_of, has_bfloat16
 
 
 def test_the_profile_sets_the_dtype_and_the_checkpoint_does_not(tiny_model):
     assert {weight.dtype for weight in load_to_decode(tiny_model, FLOAT32, None).parameters()} == {torch.float32}
+
+
+@pytest.mark.parametrize(("has_instructions", "expected"), [(False, torch.float32), (True, torch.bfloat16)])
+def test_auto_takes_bfloat16_only_where_the_processor_has_it(has_instructions, expected, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_f": True, "avx512_bf16": has_instructions})
+    # oneDNN also calls it supported where it emulates it.
+    monkeypatch.setattr(torch.ops.mkldnn, "_is_mkldnn_bf16_supported", lambda: True)
+    auto = Precision(device="cpu", dtype="auto", quantisation="none")
+    assert (dtype_of(auto), can_merge(auto), dtype_of(FLOAT32)) == (expected, not has_instructions, torch.float32)
+
+
+@pytest.mark.skipif(not Path("/proc/cpuinfo").exists(), reason="needs Linux")
+def test_this_processors_instructions_are_recognised():
+    assert has_bfloat16("cpu") == ("avx512_bf16" in Path("/proc/cpuinfo").read_text())
 
 
 def test_a_saved_adapter_decodes_as_it_would_unmerged(tiny_model, tmp_path):

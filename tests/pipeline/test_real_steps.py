@@ -13,6 +13,7 @@ from project import Project
 from transformers import AutoTokenizer
 
 from finreason.evaluation.parts import read_table
+from finreason.models.precision import has_bfloat16
 
 ADAPTER = "artifacts/demo/dialogue/tiny/sft/adapter"
 
@@ -47,6 +48,7 @@ def test_after_kill_9_training_resumes_and_finished_work_is_kept(tiny_model, tmp
     assert json.loads(project.read(f"{ADAPTER}/../curve.jsonl").splitlines()[-1])["step"] == 60
     stamp = json.loads(project.read(f"{ADAPTER}.stamp"))
     assert (stamp["run"]["resumed"], stamp["run"]["seconds"] // 3600) == (True, 1)
+    assert stamp["run"]["dtype"] == ("bfloat16" if has_bfloat16("cpu") else "float32")
     assert not has_checkpoint(project)
 
     # As its card and the manual say, with nothing of finreason.

@@ -4,8 +4,6 @@ import importlib
 import shutil
 import time
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +13,8 @@ from finreason.data.schema import REPORTING_SPLIT, Conversation, Evidenced
 from finreason.evaluation.parts import System
 from finreason.files import read_json, read_lines, write_json_list, write_lines
 from finreason.generation.prompts import Reply
-from finreason.models.memory import peak_resident_mb
 from finreason.papers import PAPER_FIGURES
-from finreason.pipeline.process import tune_process
+from tools.benchmarks.processes import in_new_process
 from tools.benchmarks.results import Result
 
 FACTOR = 10
@@ -32,7 +29,10 @@ Call = tuple[str, str, dict[str, Any]]  # a name, a step, and its arguments
 def scaling_results(data_dir: Path, scratch: Path, params: Params, profile: Profile) -> list[Result]:
     """The worst step, then each."""
     usual, larger = (
-        {name: _in_new_process(step, own) for name, step, own in _calls(data_dir, scratch / str(n), n, params, profile)}
+        {
+            name: in_new_process(_timed, step, own)
+            for name, step, own in _calls(data_dir, scratch / str(n), n, params, profile)
+        }
         for n in (1, FACTOR)
     )
     results = []
@@ -87,14 +87,7 @@ def _calls(data_dir: Path, folder: Path, copies: int, params: Params, profile: P
     yield "tabulate", "tabulate", {**files, **names, "paper_figures": PAPER_FIGURES, "part": folder / "part"}
 
 
-def _in_new_process(step: str, arguments: dict[str, Any]) -> tuple[float, int]:
-    """A fork server's children do not inherit this process's peak memory."""
-    with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
-        return pool.submit(_timed, step, arguments).result()
-
-
-def _timed(step: str, arguments: dict[str, Any]) -> tuple[float, int]:
-    tune_process()
+def _timed(step: str, arguments: dict[str, Any]) -> float:
     run = importlib.import_module(f"finreason.steps.{step}").run
     times: list[float] = []
     # A short step is timed again, as one stall of the disk or the machine would decide its ratio.
@@ -104,4 +97,4 @@ def _timed(step: str, arguments: dict[str, Any]) -> tuple[float, int]:
         began = time.perf_counter()
         run(**arguments)
         times.append(time.perf_counter() - began)
-    return min(times), peak_resident_mb()
+    return min(times)

@@ -1,6 +1,5 @@
 """Our SFT against stock `SFTTrainer`, and against what the processor can do."""
 
-import time
 import timeit
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -10,7 +9,6 @@ from typing import Any
 import torch
 from datasets import Dataset
 from peft import LoraConfig
-from transformers import AutoModelForCausalLM, TrainerCallback
 from trl import SFTConfig, SFTTrainer
 
 from finreason.config import INSTRUCTIONS, ModelRef
@@ -22,64 +20,54 @@ from finreason.generation.sft import sequences, sft_trainer
 from finreason.models.loading import load_with_new_adapter
 from finreason.models.logprobs import NO_LOSS
 from finreason.models.onednn import multiply
+from finreason.models.precision import dtype_of
 from finreason.models.trainer import train_and_save, trainer_arguments
-from tools.benchmarks.results import Result, rate
-from tools.benchmarks.workload import FLOAT32, Workload
+from tools.benchmarks.results import AUTO, Result, against_stock, rate
+from tools.benchmarks.stock import Stopwatch, stock_arguments, stock_model
+from tools.benchmarks.workload import Workload
 
 CONVERSATIONS = 64
-SAME_INPUT_TURNS, SAME_INPUT_BATCH = 32, 4
-PAPER_TURNS = 5
+SAME_INPUT_TURNS, PAPER_TURNS, WHOLE_CONVERSATIONS = 32, 5, 16
+SETTINGS: dict[str, dict[str, Any]] = {
+    "batches of 4": {"batch_size": 4},
+    "batches of 1": {"batch_size": 1},
+    "packing": {"batch_size": 1, "packing": True, "max_length": 1024},
+}
 MATRIX_SIZE = 2048
 
 Example = dict[str, list[int]]
 
 
-class _Stopwatch(TrainerCallback):
-    """Counts only the steps, and leaves out loading and saving."""
-
-    def __init__(self) -> None:
-        self.steps: list[float] = []
-
-    def on_step_begin(self, *_: Any, **__: Any) -> None:
-        self._began = time.perf_counter()
-
-    def on_step_end(self, *_: Any, **__: Any) -> None:
-        self.steps.append(time.perf_counter() - self._began)
-
-
 def sft_results(work: Workload, adapter: Path) -> Iterator[Result]:
     """Leaves the adapter that it trains, which has learned to write short programs."""
-    study = work.dialogue
-    model = next(iter(study.models.values())).narrowed(ModelRef)
+    study, model, prompter = work.dialogue, work.model, work.prompter
     conversations = work.evidenced[0][:CONVERSATIONS]
-    prompter = Prompter(model, read_text(INSTRUCTIONS / "brief.txt"), study.max_evidence_tokens)
     steps = len(conversations) // study.sft.batch_size
     config = study.sft.model_copy(update={"steps": steps, "warmup_steps": 2, "learning_rate": 1e-3})
-    policy = load_with_new_adapter(model, FLOAT32, study.lora, seed=0)
-    trainer = sft_trainer(policy, prompter, conversations, trainer_arguments(config, FLOAT32, 0, work.scratch / "ours"))
-    trainer.add_callback(watch := _Stopwatch())
-    # A first pass lays out the frozen weights, as the baseline's first batch warms it up.
-    base: Any = policy.get_base_model()
-    base.model(torch.arange(16)[None]).last_hidden_state.sum().backward()
-    policy.zero_grad()
-    rates = _matrix_rates()
+    policy = load_with_new_adapter(model, AUTO, study.lora, seed=0)
+    trainer = sft_trainer(policy, prompter, conversations, trainer_arguments(config, AUTO, 0, work.scratch / "ours"))
+    trainer.add_callback(watch := Stopwatch())
+    peak = _matrix_rate()
     train_and_save(trainer, adapter, work.scratch / "curve.jsonl")
-    own, onednn = map(max, rates, _matrix_rates(), strict=True)
+    peak = max(peak, _matrix_rate())
     seconds, turns = sum(watch.steps), sum(len(conversation.questions) for conversation in conversations)
-    useful = sum(_operations(policy, row) for c in conversations for row in sequences(prompter, c)) / seconds
-    del base, policy, trainer
+    rows = [row for conversation in conversations for row in sequences(prompter, conversation)]
+    useful = sum(_operations(policy, row) for row in rows) / seconds
+    del policy, trainer
+
+    def on(examples: list[Example], dtype: torch.dtype, setting: str) -> float:
+        return stock_rate(work, model, examples, dtype, **SETTINGS[setting])
 
     same = _evenly(_turn_examples(prompter, conversations), SAME_INPUT_TURNS)
-    stock = _stock_rate(work, prompter, same, SAME_INPUT_BATCH)
-    yield rate("sft_same_input", turns / seconds, stock, 2.5, "turns/s", f"{turns} turns against {len(same)} of them")
+    yield from against_stock("sft_same_input", turns / seconds, partial(on, same), list(SETTINGS), "turns/s")
     whole = [c.model_copy(update={"evidence": full_report(c.report, len(c.questions))}) for c in conversations]
     papers = Prompter(model, read_text(INSTRUCTIONS / "calculation_only.txt"), max_evidence_tokens=6000)
-    stock = _stock_rate(work, papers, _evenly(_turn_examples(papers, whole), PAPER_TURNS), 1)
-    yield rate(
-        "sft_paper_recipe", turns / seconds, stock, 15, "turns/s", f"{turns} turns against {PAPER_TURNS} of them"
-    )
-    detail = f"against the faster of PyTorch's product at {own / 1e9:.0f} and oneDNN's at {onednn / 1e9:.0f}"
-    yield rate("matmul_share", useful / 1e9, max(own, onednn) / 1e9, 0.6, "GFLOP/s", detail)
+    # Each of these is longer than a pack.
+    long = _evenly(_turn_examples(papers, whole), PAPER_TURNS)
+    yield from against_stock("sft_paper_recipe", turns / seconds, partial(on, long), ["batches of 1"], "turns/s")
+    stock = on(_evenly(rows, WHOLE_CONVERSATIONS), dtype_of(AUTO), "batches of 1")
+    yield rate("sft_same_sequences", len(rows) / seconds, stock, None, "conversations/s", "in the same precision")
+    yield rate("matmul_share", useful / 1e9, peak / 1e9, 0.6, "GFLOP/s", "in the same precision")
 
 
 def _turn_examples(prompter: Prompter, conversations: Sequence[Evidenced]) -> list[Example]:
@@ -96,34 +84,21 @@ def _evenly(examples: list[Example], count: int) -> list[Example]:
     return [ordered[(2 * at + 1) * len(ordered) // (2 * count)] for at in range(count)]
 
 
-def _stock_rate(work: Workload, prompter: Prompter, examples: list[Example], batch_size: int) -> float:
-    """Float32 and no gradient checkpointing, which TRL's defaults would not give. A first batch warms up."""
-    study = work.dialogue
-    model = next(iter(study.models.values()))
+def stock_rate(
+    work: Workload, model: ModelRef, examples: list[Example], dtype: torch.dtype, batch_size: int, **options: Any
+) -> float:
+    """Examples a second. A first batch warms up, where it can be told from the rest."""
+    lora, warming = work.dialogue.lora, 0 if options.get("packing") else 1
     trainer = SFTTrainer(
-        model=AutoModelForCausalLM.from_pretrained(model.id, revision=model.revision, dtype=torch.float32),
-        args=SFTConfig(
-            output_dir=str(work.scratch / "stock"),
-            num_train_epochs=1,
-            per_device_train_batch_size=batch_size,
-            train_sampling_strategy="sequential",
-            max_length=None,
-            bf16=False,
-            activation_checkpointing=False,
-            use_cpu=True,
-            dataloader_pin_memory=False,
-            save_strategy="no",
-            report_to="none",
-        ),
-        train_dataset=Dataset.from_list(examples[:batch_size] + examples),
-        processing_class=prompter.chat.tokenizer,
-        peft_config=LoraConfig(
-            task_type="CAUSAL_LM", r=study.lora.rank, lora_alpha=study.lora.alpha, target_modules="all-linear"
-        ),
-        callbacks=[watch := _Stopwatch()],
+        model=stock_model(model, dtype),
+        args=SFTConfig(**stock_arguments(dtype, batch_size, work.scratch) | options),
+        train_dataset=Dataset.from_list(examples[: warming * batch_size] + examples),
+        peft_config=LoraConfig(task_type="CAUSAL_LM", r=lora.rank, lora_alpha=lora.alpha, target_modules="all-linear"),
+        processing_class=work.prompter_of(model).chat.tokenizer,
+        callbacks=[watch := Stopwatch()],
     )
     trainer.train()
-    return len(examples) / sum(watch.steps[1:])
+    return len(examples) / sum(watch.steps[warming:])
 
 
 def _operations(policy: Any, example: Example) -> float:
@@ -135,8 +110,8 @@ def _operations(policy: Any, example: Example) -> float:
     return float(tokens * (layers + attention) + 4 * labels * base.get_output_embeddings().weight.numel())
 
 
-def _matrix_rates() -> list[float]:
-    """The best of several large products, in operations a second: PyTorch's own, and oneDNN's."""
-    left, right = torch.randn(2, MATRIX_SIZE, MATRIX_SIZE)
+def _matrix_rate() -> float:
+    """The best of several large products, by PyTorch or oneDNN, in operations a second."""
+    left, right = torch.randn(2, MATRIX_SIZE, MATRIX_SIZE, dtype=dtype_of(AUTO))
     products = (partial(product, left, right) for product in (torch.nn.functional.linear, multiply))
-    return [2 * MATRIX_SIZE**3 / min(timeit.repeat(product, number=1, repeat=5)) for product in products]
+    return 2 * MATRIX_SIZE**3 / min(min(timeit.repeat(product, number=1, repeat=5)) for product in products)

@@ -50,9 +50,9 @@ class PreferenceTrainer(Resumable, DPOTrainer):
         if "ref" in policy.peft_config:
             policy.delete_adapter("ref")
         project_labelled_positions_only(policy.get_base_model())
-        self.train_dataset = Dataset.from_list(self._with_references(pairs))
+        self.train_dataset = Dataset.from_list(self.with_references(pairs))
 
-    def training_step(self, model: Any, batch: list[dict[str, Tensor]], *_: Any) -> Tensor:
+    def training_step(self, model: Any, batch: Any, *_: Any) -> Tensor:
         self._pairs = sum(len(inputs["input_ids"]) // 2 for inputs in batch)
         self._measured.clear()
         losses = []
@@ -80,11 +80,11 @@ class PreferenceTrainer(Resumable, DPOTrainer):
         """Already token ids, which TRL's own templating would not reproduce."""
         return dataset
 
-    def _by_conversation(self, rows: list[Any]) -> list[dict[str, Tensor]]:
+    def _by_conversation(self, rows: list[Any]) -> Any:
         return [self._collate(own) for own in _conversations(rows)]
 
     @torch.no_grad()
-    def _with_references(self, pairs: list[Preference]) -> list[dict[str, Any]]:
+    def with_references(self, pairs: list[Preference]) -> list[dict[str, Any]]:
         """A pair that several steps take is read once."""
         distinct, references = {repr(pair): pair for pair in pairs}, []
         with self.accelerator.split_between_processes(_conversations(distinct.values())) as share:

@@ -12,6 +12,10 @@ def dtype_of(precision: Precision) -> torch.dtype:
     return torch.bfloat16 if precision.dtype == "bfloat16" else torch.float32
 
 
+def dtype_name(precision: Precision) -> str:
+    return str(dtype_of(precision)).removeprefix("torch.")
+
+
 def has_bfloat16(device: str) -> bool:
     """In hardware. Emulated, it is far slower than float32."""
     if device == "cuda":

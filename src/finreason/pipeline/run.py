@@ -30,7 +30,7 @@ from finreason.pipeline.fingerprint import hash_path
 from finreason.pipeline.job import CHECKPOINTS, ENTRY_STAMP, Files, Job, Recipe, Run, Stamp, named
 from finreason.pipeline.process import hide_unused_libraries, tune_process
 from finreason.pipeline.rows import run_with_other_rows
-lazy from finreason.models.precision import dtype_of
+lazy from finreason.models.precision import dtype_name
 
 # The jobs that `--forcerun` names in this run, which the cache must not answer for.
 FORCED = Path(".snakemake/forced.json")
@@ -96,6 +96,8 @@ def _earlier_seconds(checkpoints: Path) -> float:
 def _call(job: Job, checkpoints: Path) -> Run:
     started, commit, resumed = time.monotonic(), _commit(), checkpoints.exists()
     step = importlib.import_module(job.module).run
+    # No later collection needs to walk the libraries.
+    gc.freeze()
     extra = {"checkpoints": checkpoints} if "checkpoints" in inspect.signature(step).parameters else {}
     validate_call(step)(**job.inputs, **job.outputs, **job.parameters, **job.unstamped, **extra)
     precision = job.parameters.get("precision")
@@ -107,7 +109,7 @@ def _call(job: Job, checkpoints: Path) -> Run:
         seconds=time.monotonic() - started,
         peak_memory_mb=peak_resident_mb(),
         resumed=resumed,
-        dtype=precision and str(dtype_of(Precision(**precision))).removeprefix("torch."),
+        dtype=precision and dtype_name(Precision(**precision)),
     )
 
 

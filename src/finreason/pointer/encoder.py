@@ -83,13 +83,13 @@ class Bert(nn.Module):
         super().__init__()
         self.config, width = config, config.hidden_size
 
-        def table(rows: int) -> nn.Module:
+        def table(rows: int) -> Any:
             return nn.Embedding.from_pretrained(torch.empty(rows, width))
 
-        def projection(inputs: int) -> nn.Module:
+        def projection(inputs: int) -> Any:
             return _parts(dense=nn.Linear(inputs, width), LayerNorm=nn.LayerNorm(width, config.layer_norm_eps))
 
-        def layer() -> nn.Module:
+        def layer() -> Any:
             own = _parts(**{name: nn.Linear(width, width) for name in ("query", "key", "value")})
             return _parts(
                 attention=_parts(self=own, output=projection(width)),
@@ -113,8 +113,9 @@ class Bert(nn.Module):
         states = self.embeddings.LayerNorm(states + self.embeddings.position_embeddings.weight[: states.shape[1]])
         heads = (self.config.num_attention_heads, -1)
         for layer in self.encoder.layer:
-            projected = (part(states).unflatten(-1, heads).transpose(1, 2) for part in layer.attention.self.values())
-            context = nn.functional.scaled_dot_product_attention(*projected, attn_mask=attention_mask[:, None, None])
+            parts = layer.attention.self.values()
+            query, key, value = (part(states).unflatten(-1, heads).transpose(1, 2) for part in parts)
+            context = nn.functional.scaled_dot_product_attention(query, key, value, attention_mask[:, None, None])
             states = _added(layer.attention.output, context.transpose(1, 2).flatten(2), states)
             states = _added(layer.output, nn.functional.gelu(layer.intermediate.dense(states)), states)
         return States(states)

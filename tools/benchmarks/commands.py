@@ -1,4 +1,4 @@
-"""How long a person waits for `finreason ask`, against the limits that it promises."""
+"""How long a person waits for `finreason ask` and `score`, against the limits that they promise."""
 
 import json
 import subprocess
@@ -9,10 +9,12 @@ from itertools import pairwise
 from pathlib import Path
 
 from finreason.data.readers import read_records
-from finreason.files import write_json
+from finreason.files import write_json, write_json_list
+from finreason.program.syntax import parse, to_tokens
 from tools.benchmarks.results import Result
 
-LIMITS = {"ask_first_answer": (15, "s"), "ask_follow_up": (2, "s"), "ask_memory": (2000, "MB")}
+LIMITS = {"ask_first_answer": (3, "s"), "ask_follow_up": (2, "s"), "ask_memory": (2000, "MB")}
+SCORE_SECONDS = 1
 
 # The command itself, in a process of its own, with a note of the time whenever it prints.
 _TIMED_COMMAND = """
@@ -38,3 +40,16 @@ def ask_results(conversations: Path, scratch: Path) -> Iterator[Result]:
     measured = (times[0] - began, max(later - earlier for earlier, later in pairwise(times)), memory)
     for (name, (limit, unit)), ours in zip(LIMITS.items(), measured, strict=True):
         yield Result(name, ours, limit, limit / ours, 1, unit, "the baseline is the limit")
+
+
+def score_result(gold: Path, scratch: Path) -> Result:
+    """Each turn is answered with its conversation's first program, so that some are right and most are not."""
+    conversations, submission = read_records(gold, use="scoring"), scratch / "submission.json"
+    entries = [
+        {"id": t.id, "predicted": to_tokens(parse(c.gold[0].program))} for c in conversations for t in c.triples()
+    ]
+    write_json_list(submission, entries)
+    began = time.perf_counter()
+    subprocess.check_output([sys.executable, "-c", _TIMED_COMMAND, "score", str(submission), str(gold)])
+    seconds, detail = time.perf_counter() - began, f"the baseline is the limit; {len(entries)} turns"
+    return Result("score", seconds, SCORE_SECONDS, SCORE_SECONDS / seconds, 1, "s", detail)
