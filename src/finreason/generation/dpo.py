@@ -73,9 +73,6 @@ class PreferenceTrainer(Resumable, DPOTrainer):
         losses: Tensor = self._loss(pairs, self._objective, **self._objective.options)
         return losses.sum() / self._pairs
 
-    def floating_point_ops(self, inputs: Any) -> int:
-        return 0
-
     def _prepare_dataset(self, dataset: Any, *_: Any) -> Any:
         """Already token ids, which TRL's own templating would not reproduce."""
         return dataset

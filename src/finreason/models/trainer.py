@@ -37,6 +37,10 @@ class Resumable(Trainer):
         self._guard.check_finite(self.state.global_step + 1, "loss", loss)
         return loss
 
+    def floating_point_ops(self, inputs: Any) -> int:
+        """Nothing reads the count, which walks every weight in every pass."""
+        return 0
+
     def _clip_grad_norm(self, model: Any) -> Any:
         norm = super()._clip_grad_norm(model)  # type: ignore[no-untyped-call]
         self._guard.check_finite(self.state.global_step + 1, "gradient's norm", norm)
