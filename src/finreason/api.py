@@ -32,7 +32,7 @@ class Prediction(TypedDict):
 class _System(Protocol):
     def start(self, reports: Sequence[Report]) -> Callable[[str], Answer]: ...
 
-    def submit(self, conversation: Conversation) -> Iterable[list[str]]: ...
+    def submit(self, conversations: Sequence[Conversation]) -> Iterable[Iterable[list[str]]]: ...
 
 
 class Dialogue:
@@ -64,8 +64,8 @@ class Model:
         conversations = read_records(Path(data), use="answering", split=split)
         system, predictions = self._system(), []
         with tqdm(total=sum(len(c.questions) for c in conversations), unit="question", disable=not progress) as bar:
-            for conversation in conversations:
-                for turn, tokens in enumerate(system.submit(conversation)):
+            for conversation, programs in zip(conversations, system.submit(conversations), strict=True):
+                for turn, tokens in enumerate(programs):
                     predictions.append(Prediction(id=conversation.turn_id(turn), predicted=tokens))
                     bar.update()
         return predictions

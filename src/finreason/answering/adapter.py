@@ -56,7 +56,10 @@ class AdapterSystem:
 
         return ask
 
-    def submit(self, conversation: Conversation) -> Iterator[list[str]]:
+    def submit(self, conversations: Sequence[Conversation]) -> Iterator[Iterator[list[str]]]:
+        return map(self._programs, conversations)
+
+    def _programs(self, conversation: Conversation) -> Iterator[list[str]]:
         """On the prompts that the pipeline would give."""
         page = Page([conversation.report])
         facts = facts_of(conversation.report) if self._retriever else page.facts

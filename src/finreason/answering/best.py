@@ -1,7 +1,9 @@
 """A `best` model from its folder, for `ask` and `predict`."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -16,6 +18,9 @@ from finreason.pointer.page import Page
 from finreason.pointer.predict import Session
 from finreason.pointer.terms import to_program
 from finreason.program.syntax import to_tokens
+
+# A third of the work holds Python's lock.
+MOST_WORKERS = 3
 
 
 @contextmanager
@@ -50,7 +55,12 @@ class BestSystem:
 
         return ask
 
-    @_one_thread()
-    def submit(self, conversation: Conversation) -> list[list[str]]:
+    def submit(self, conversations: Sequence[Conversation]) -> Iterator[list[list[str]]]:
+        """Side by side, each on one thread."""
+        workers = min(torch.get_num_threads(), MOST_WORKERS)
+        with _one_thread(), ThreadPoolExecutor(workers, initializer=partial(torch.set_num_threads, 1)) as pool:
+            yield from pool.map(self._programs, conversations, buffersize=2 * workers)
+
+    def _programs(self, conversation: Conversation) -> list[list[str]]:
         session = Session(self._model, Page([conversation.report]), bare_number=conversation.allows_bare_number)
         return [to_tokens(to_program(session.ask(question).term)) for question in conversation.questions]

@@ -40,6 +40,8 @@ def load_vocabulary(model: ModelRef) -> Vocabulary:
         return Vocabulary(lambda text: bert.encode(text, add_special_tokens=False).ids, *bert.encode("").ids)
     tokenizer = load_pretrained(AutoTokenizer, model)
     encode = partial(tokenizer.encode, add_special_tokens=False, split_special_tokens=True)
+    # The first call changes the tokenizer's settings, which two threads must not do at once.
+    encode("")
     return Vocabulary(encode, tokenizer.cls_token_id, tokenizer.sep_token_id)
 
 
