@@ -48,16 +48,16 @@ def sft(tiny_model, prompter, conversations, tmp_path_factory):
 
 @pytest.fixture
 def make_trainer(tiny_model, prompter, conversations, sft):
-    def make(method, folder, steps=1, preferences=None, precision=FLOAT32):
+    def make(method, folder, steps=1, preferences=None, precision=FLOAT32, **changes):
         if method == "sft":
             policy = load_with_new_adapter(tiny_model, precision, LORA, seed=0)
-            return sft_trainer(policy, prompter, conversations, arguments(folder, steps, precision))
+            return sft_trainer(policy, prompter, conversations, arguments(folder, steps, precision) | changes)
         preferences = preferences or [
             preference(prompter, c, Pair(conversation=c.id, turn=1, rejected="add(1, 2)")) for c in conversations
         ]
         loss = Objective(name=method, beta=0.1, length_alpha=0.01 if method == "ldpo" else 0)
         policy = load_to_train_on(tiny_model, precision, sft / "adapter")
-        return dpo_trainer(policy, prompter, preferences, loss, arguments(folder, steps, precision))
+        return dpo_trainer(policy, prompter, preferences, loss, arguments(folder, steps, precision) | changes)
 
     return make
 
@@ -197,6 +197,19 @@ def test_cpu_training_is_float32_without_recomputation_or_reporting(make_trainer
     trainer = make_trainer(method, tmp_path)
     assert not (trainer.args.bf16 or trainer.args.activation_checkpointing or trainer.args.report_to)
     assert {weight.dtype for weight in trainer.model.parameters()} == {torch.float32}
+
+
+@pytest.mark.parametrize("method", ["sft", "dpo"])
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_recomputing_activations_as_on_a_gpu_gives_the_same_adapter(make_trainer, method, dtype, tmp_path, monkeypatch):
+    monkeypatch.setitem(globals(), "LORA", Lora(rank=4, alpha=8, dropout=0))
+    precision, weights = FLOAT32.model_copy(update={"dtype": dtype}), []
+    for recomputes in (False, True):
+        trainer = make_trainer(method, tmp_path, steps=2, precision=precision, activation_checkpointing=recomputes)
+        weights.append(finish(trainer, tmp_path)[0])
+    assert {weight.dtype for weight in weights[0].values()} == {torch.float32}
+    assert {moment["exp_avg"].dtype for moment in trainer.optimizer.state.values()} == {torch.float32}
+    torch.testing.assert_close(*weights)
 
 
 def test_usage_reporting_is_off():

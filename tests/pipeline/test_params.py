@@ -23,7 +23,7 @@ CLEAN = (ROOT / "params.yaml").read_text()
         ("validation_share: 0.08", "validation_share: 8", "data.validation_share"),
         ("rank: 32", "rnak: 32", "defaults.dialogue.lora.rnak: unknown key"),
         ("warmup_steps: 20", "warmup_steps: 9999", "defaults.dialogue.sft: warmup_steps should be less"),
-        ("dtype: float32", "dtype: float", "defaults.hardware.sft.dtype"),
+        ("dtype: auto", "dtype: float", "defaults.hardware.sft.dtype"),
         ("gpus: 0", "gpus: 1", "gpus should be"),
         (
             "gpus: 1, threads: 4, mem_mb: 32000}\n      mine",
@@ -80,7 +80,8 @@ def test_a_run_has_the_shared_values_that_its_objective_reads_unless_it_gives_it
 @pytest.mark.parametrize("name", ["cpu", "gpu"])
 def test_a_file_with_whole_profiles_and_no_defaults_means_the_same(name):
     old, new = (load_params(path, {"profile": name}) for path in (WHOLE_PROFILES, ROOT / "params.yaml"))
-    assert old.active == new.active
+    # That file names float32, and keeps it.
+    assert old.active.model_dump_json() == new.active.model_dump_json().replace('"auto"', '"float32"')
     assert all(objectives_of(old, study) == objectives_of(new, study) for study in ("dialogue", "ranking"))
 
 
