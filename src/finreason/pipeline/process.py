@@ -2,8 +2,9 @@
 
 import ctypes
 import gc
+import importlib.util
 import platform
-import sys
+from importlib.util import find_spec
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 # Transformers, PEFT and PyTorch import these wherever they are installed.
@@ -20,6 +21,6 @@ def tune_process() -> None:
 
 
 def hide_unused_libraries(*, quantised: bool) -> None:
-    """From a job that runs a language model, whose start they would double. To it, they are not installed."""
-    for name in UNUSED_BY_MODELS if quantised else (*UNUSED_BY_MODELS, "bitsandbytes"):
-        sys.modules.setdefault(name, None)  # type: ignore[arg-type]
+    """From those that only look whether they are installed. A user's own objective can still import them."""
+    hidden = UNUSED_BY_MODELS if quantised else (*UNUSED_BY_MODELS, "bitsandbytes")
+    importlib.util.find_spec = lambda name, package=None: None if name in hidden else find_spec(name, package)
