@@ -24,6 +24,7 @@ stages:
     params:
       - seed
       - seeds
+      - protocol
       - models
       - dpo.beta
       - dpo.length_alpha
@@ -48,6 +49,7 @@ stages:
     params:
       - seed
       - seeds
+      - protocol
       - models
       - dpo.beta
       - ppo
@@ -75,6 +77,7 @@ stages:
     params:
       - seed
       - seeds
+      - protocol
       - models
       - grpo
       - reward

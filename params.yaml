@@ -3,6 +3,7 @@ profile: demo
 data_dir: null
 seed: 0
 seeds: 1
+protocol: short
 
 data:
   validation_share: 0.08
@@ -45,16 +46,25 @@ defaults:
       dpo: {objective: dpo, start: sft}
       idpo: {objective: dpo, start: dpo}
       idpo3: {objective: dpo, start: idpo}
-      ldpo: {objective: ldpo, start: dpo}
+      ldpo: {objective: ldpo, start: dpo, variant_of: idpo}
       dpo_long: {objective: dpo, start: sft, steps_factor: 2}
     trained_prompt: brief
     max_evidence_tokens: 256
     lora: {rank: 32, alpha: 64, dropout: 0.0}
     sft: {learning_rate: 5.0e-4, final_rate_share: 0.05, warmup_steps: 20, steps: 675, batch_size: 2}
+    mining_share: 0.35
     pairs: 200
     dpo: {learning_rate: 5.0e-6, final_rate_share: 0.18, warmup_steps: 0, steps: 100, batch_size: 1}
     decoding: {max_new_tokens: 80, batch_size: 32}
     turns: {headline: null, other: 300}
+    full_protocol:
+      min_seeds: 3
+      sweep: [5.0e-6, 1.5e-5, 5.0e-5, 1.5e-4]
+      runs:
+        ldpo: {sweep: {length_alpha: [0.03, 0.1, 0.3, 1.0]}}
+        ldpo_paper: {objective: ldpo, start: dpo, variant_of: idpo}
+        dpo_nll: {objective: dpo_nll}
+        sft_continued: {objective: sft}
   ranking:
     runs:
       sft_continued: {objective: sft, strong: [1, 2]}
@@ -74,6 +84,13 @@ defaults:
       batch_size: 4
       learning_rates: {sft_continued: 1.0e-4, ppo: 1.0e-4, grpo: 1.0e-4, rloo: 1.0e-4, dpo: 1.0e-4}
       final_rate_share: 1.0
+    full_protocol:
+      min_seeds: 5
+      sweep: [1.5e-5, 5.0e-5, 1.5e-4, 5.0e-4, 1.5e-3]
+      sft_sizes: [0, 100, 500, 2000, null]
+      questions:
+        hard: {sft: 1000, after_sft: 1000}
+        paper: {sft: 1000, after_sft: 1000, test: null}
   generative:
     evidence: {kind: selected, facts_per_turn: 8, min_score: 0.02}
     trained_prompt: brief
@@ -83,6 +100,9 @@ defaults:
     grpo: {learning_rate: 1.5e-5, final_rate_share: 1.0, warmup_steps: 0, steps: 50, batch_size: 2}
     decoding: {max_new_tokens: 80, batch_size: 32}
     questions: 300
+    full_protocol:
+      control: true
+      sweep: [1.5e-5, 5.0e-5, 1.5e-4, 5.0e-4]
   best:
     name: minilm-pointer
     encoder: minilm-l6
@@ -126,15 +146,17 @@ profiles:
     ranking:
       models:
         minilm-l6: {role: strong, stands_in_for: Llama-3.2-3B}
-        all-minilm-l6: {role: weak, stands_in_for: TinyLlama-1.1B}
+        all-minilm-l6: {role: weak, start: untrained, stands_in_for: TinyLlama-1.1B}
       facts: 6
       reading: {max_evidence_tokens: 96}
       questions:
-        hard: {after_sft: 64}
+        hard: {sft: null, after_sft: 64}
         paper: {sft: 48, after_sft: 16, test: 60}
       # DPO repeats SFT's few mistakes, so this rate moves it about as far as the others.
       after_sft:
         learning_rates: {dpo: 3.0e-5}
+      full_protocol:
+        sft_sizes: [0, 40, null]
     generative:
       models:
         smollm2-135m: {}
@@ -165,11 +187,14 @@ profiles:
       models:
         smollm2-135m: {stands_in_for: Llama-3.2-1B-Instruct}
       hosted: {}
+      # One pass over the conversations that are not set aside for mining.
+      sft: {steps: 440}
     ranking:
       min_seeds: 3
+      full_protocol: {min_seeds: 5}
       models:
         minilm-l6: {role: strong, stands_in_for: Llama-3.2-3B}
-        tinybert-l2: {role: weak, stands_in_for: TinyLlama-1.1B}
+        tinybert-l2: {role: weak, start: untrained, stands_in_for: TinyLlama-1.1B}
     generative:
       models:
         smollm2-135m: {}
@@ -196,10 +221,10 @@ profiles:
     ranking:
       models:
         llama-3.2-3b: {role: strong, stands_in_for: Llama-3.2-3B}
-        tinyllama-1.1b: {role: weak, stands_in_for: TinyLlama-1.1B}
+        tinyllama-1.1b: {role: weak, start: untrained, stands_in_for: TinyLlama-1.1B}
       reading: {evidence: full_report, max_evidence_tokens: 1700}
       questions:
-        hard: {after_sft: null}
+        hard: {sft: null, after_sft: null}
         paper: {sft: null, after_sft: null, test: null}
       sft: {epochs: 3, batch_size: 8, learning_rate: 2.0e-5}
       after_sft:

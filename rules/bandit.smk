@@ -19,6 +19,7 @@ rule tabulate_bandit:
     input:
         runs=lambda _: needs("bandit", rules.play_bandit.output.runs),
         curve=rules.play_bandit.output.curve,
+        data_table=DATA_TABLE,
     output:
         table="results/bandit.csv",
         per_seed="results/bandit-seeds.csv",
@@ -27,6 +28,6 @@ rule tabulate_bandit:
         f"{LOGS}/results/bandit.log",
     localrule: True
     params:
-        job=step("tabulate_bandit", episodes=PARAMS.bandit.episodes, window=PARAMS.bandit.window, **SOURCE),
+        job=step("tabulate_bandit", episodes=PARAMS.bandit.episodes, window=PARAMS.bandit.window),
     shell:
         RUN_STEP

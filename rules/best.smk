@@ -108,6 +108,7 @@ rule tabulate_best:
         signals=answered("full", "signals.jsonl"),
         curve=f"{BEST}/full/curve.jsonl",
         package=rules.package_best.output.package,
+        data_table=DATA_TABLE,
     output:
         part=directory("results/best"),
         table=report("results/best.csv", category="Tables"),
@@ -116,7 +117,7 @@ rule tabulate_best:
         f"{LOGS}/results/best.log",
     localrule: True
     params:
-        job=step("tabulate_best", systems=pointers(), **SOURCE),
+        job=step("tabulate_best", systems=pointers()),
     shell:
         RUN_STEP
 
@@ -127,6 +128,7 @@ rule tabulate_ablation:
             "best", [p for name in ABLATIONS for p in answered(name, "verdicts.jsonl", "validation")]
         ),
         signals=[path for variant in ABLATIONS for path in answered(variant, "signals.jsonl", "validation")],
+        data_table=DATA_TABLE,
     output:
         part=directory("results/ablation"),
         table="results/ablation.csv",
@@ -134,6 +136,6 @@ rule tabulate_ablation:
         f"{LOGS}/results/ablation.log",
     localrule: True
     params:
-        job=step("tabulate_ablation", variants=ABLATIONS, size=lambda _: POINTER.ablation, datasets=DATASETS, **SOURCE),
+        job=step("tabulate_ablation", variants=ABLATIONS, size=lambda _: POINTER.ablation, datasets=DATASETS),
     shell:
         RUN_STEP

@@ -23,6 +23,7 @@ from finreason.pipeline.params import (
     objectives_of,
 )
 from finreason.pipeline.plan import RUN_STEP, Planner, refuse
+from finreason.pipeline.trials import TRIAL, Treatment, Treatments, run_of
 
 try:
     check_overrides(workflow.config_settings.config)
@@ -53,6 +54,9 @@ STUDIES = {
 }
 # Each study's rules add its systems: those of each part of a table, and those that DVC shows on validation.
 SYSTEMS, VALIDATED = {}, {}
+# They also add their runs after SFT, which `sweeps.smk` tunes and checks.
+TREATMENTS = Treatments()
+DATA_TABLE = "results/data.csv"
 
 
 wildcard_constraints:
@@ -62,6 +66,10 @@ wildcard_constraints:
 
 def one_of(names):
     return "|".join(map(re.escape, names)) or "(?!)"
+
+
+def or_trial(pattern):
+    return f"(?:{pattern})(?:{TRIAL})?"
 
 
 def needs(study, files):

@@ -2,10 +2,11 @@
 # Yadav et al. (`dialogue`): three prompts, then SFT, then DPO on the model's own failures; and hosted models.
 # Kim et al.'s first approach (`generative`): SFT, then GRPO with Equation 2 as the reward.
 
-from finreason.config import INSTRUCTIONS, Calls, Endpoint
+from finreason.config import INSTRUCTIONS, Calls, Endpoint, Run
 
 DIALOGUE, GENERATIVE = STUDIES.get("dialogue"), STUDIES.get("generative")
 RUNS, HOSTED = (DIALOGUE.runs, DIALOGUE.hosted) if DIALOGUE else ({}, {})
+GENERATIVE_RUNS = ["sft_continued", "grpo"] if GENERATIVE and GENERATIVE.control else ["grpo"]
 PREFERENCE_LOSSES = objectives_of(PARAMS, "dialogue")
 METHOD = ARTIFACTS + "/{study}/{model}/{method}"
 METHOD_LOG = LOGS + "/{study}/{model}/{method}"
@@ -19,7 +20,7 @@ wildcard_constraints:
     # A method replies with a calculation, unless another prompt follows its name.
     method=one_of(["zero_shot", "zero_shot-final_answer", "zero_shot-hybrid", "untrained"])
     + "|"
-    + one_of(["sft", "sft-final_answer", "grpo", *RUNS]),
+    + or_trial(one_of(["sft", "sft-final_answer", "sft_continued", "grpo", *RUNS])),
     scored="(?:train|validation|dev|test)(?:-own|-gold)?",
 
 
@@ -32,7 +33,7 @@ def is_trained(method):
 
 
 def prompt_of(method):
-    return method.partition("-")[2] or "calculation_only"
+    return run_of(method).partition("-")[2] or "calculation_only"
 
 
 def history(w):
@@ -64,6 +65,12 @@ def shown_to_model(w):
     return f"{ARTIFACTS}/{w.study}/{kind}/{w.get('scored', 'train').partition('-')[0]}.jsonl"
 
 
+def train_pages(purpose):
+    """Failures are mined on pages that SFT has not seen, unless none are set aside."""
+    own = f"{ARTIFACTS}/dialogue/{purpose}-pages/train.jsonl"
+    return lambda w: own if w.study == "dialogue" and DIALOGUE.mining_share else shown_to_model(w)
+
+
 def turns(w):
     if w.scored.startswith("validation"):
         return None
@@ -76,14 +83,30 @@ def generation_step(name, hardware, **parameters):
     return model_step(name, None, hardware, max_evidence_tokens=setting("max_evidence_tokens"), **parameters)
 
 
-def from_start(name):
-    return lambda w: f"{ARTIFACTS}/dialogue/{w.model}/{RUNS[w.method].start}/{name}"
+def tuned_values(w):
+    return TREATMENTS.values_for(METHOD.format(**w))
 
 
-def dpo_config(w):
-    run, shared = RUNS[w.method], DIALOGUE.dpo
-    own = {"steps": shared.steps * run.steps_factor, "learning_rate": run.learning_rate or shared.learning_rate}
-    return shared.model_copy(update=own)
+def for_preferences(w):
+    start = f"{ARTIFACTS}/dialogue/{w.model}/{RUNS[run_of(w.method)].start}"
+    shown = {"train": train_pages("mining")(w), "instructions": instructions(w)}
+    return shown | {"start": f"{start}/adapter", "pairs": f"{start}/failures.jsonl"} | tuned_values(w)
+
+
+def preference_step(name, hardware):
+    return generation_step(
+        name,
+        hardware,
+        objective=lambda w: PREFERENCE_LOSSES[run_of(w.method)],
+        looked_up=lambda w: [f"{OBJECTIVES['dialogue']}.{RUNS[run_of(w.method)].objective}"],
+        config=lambda w: DIALOGUE.config_of(RUNS[run_of(w.method)]),
+        seed=seed,
+    )
+
+
+def after_generative_sft(w):
+    start = f"{ARTIFACTS}/generative/{w.model}/sft/adapter"
+    return {"train": shown_to_model(w), "instructions": instructions(w), "start": start}
 
 
 def generators(study, methods, split, histories=("own",)):
@@ -109,9 +132,21 @@ def generators(study, methods, split, histories=("own",)):
 SYSTEMS["dialogue"] = generators("dialogue", ["zero_shot", "sft", *RUNS], "dev", ["own", "gold"])
 SYSTEMS["prompts"] = generators("dialogue", ["zero_shot-final_answer", "zero_shot", "sft-final_answer", "sft"], "dev")
 SYSTEMS["hybrid"] = generators("dialogue", ["zero_shot-hybrid"], "dev")
-SYSTEMS["generative"] = generators("generative", ["untrained", "sft", "grpo"], "test")
+SYSTEMS["generative"] = generators("generative", ["untrained", "sft", *GENERATIVE_RUNS], "test")
 VALIDATED["dialogue"] = generators("dialogue", ["sft", *RUNS], "validation")
-VALIDATED["generative"] = generators("generative", ["sft", "grpo"], "validation")
+VALIDATED["generative"] = generators("generative", ["sft", *GENERATIVE_RUNS], "validation")
+
+for model in models_of("dialogue"):
+    for method, entry in RUNS.items():
+        folders = (name and f"{ARTIFACTS}/dialogue/{model}/{name}" for name in (method, entry.start, entry.variant_of))
+        names = {"study": "dialogue", "model": model, "method": method, "setting": "own"}
+        TREATMENTS.add(Treatment(names, *folders, entry, DIALOGUE.config_of(entry).learning_rate, DIALOGUE.sweep))
+for model in models_of("generative"):
+    for method in GENERATIVE_RUNS:
+        folders = (f"{ARTIFACTS}/generative/{model}/{name}" for name in (method, "sft"))
+        names = {"study": "generative", "model": model, "method": method, "setting": "own"}
+        entry = Run(objective=method)
+        TREATMENTS.add(Treatment(names, *folders, None, entry, GENERATIVE.grpo.learning_rate, GENERATIVE.sweep))
 
 
 def evidence_settings(w):
@@ -133,10 +168,26 @@ rule select_evidence:
         RUN_STEP
 
 
+rule split_train:
+    input:
+        train=f"{ARTIFACTS}/dialogue/evidence/train.jsonl",
+    output:
+        for_sft=f"{ARTIFACTS}/dialogue/sft-pages/train.jsonl",
+        for_mining=f"{ARTIFACTS}/dialogue/mining-pages/train.jsonl",
+    log:
+        f"{LOGS}/dialogue/split-train.log",
+    priority: LONGEST_CHAIN
+    localrule: True
+    params:
+        job=step("split_train", share=lambda _: DIALOGUE.mining_share),
+    shell:
+        RUN_STEP
+
+
 rule train_sft:
     input:
         unpack(lambda w: fact_scores(DATASET_OF[w.study], "dev") if evidence_of(w.study).kind == "selected" else {}),
-        train=shown_to_model,
+        train=train_pages("sft"),
         instructions=instructions,
     output:
         adapter=directory(METHOD + "/adapter"),
@@ -166,7 +217,7 @@ rule train_sft:
 
 rule mine_failures:
     input:
-        train=shown_to_model,
+        train=train_pages("mining"),
         instructions=instructions,
         adapter=METHOD + "/adapter",
     output:
@@ -192,10 +243,7 @@ rule mine_failures:
 
 rule train_dpo:
     input:
-        train=shown_to_model,
-        instructions=instructions,
-        start=from_start("adapter"),
-        pairs=from_start("failures.jsonl"),
+        unpack(for_preferences),
     output:
         adapter=directory(METHOD + "/adapter"),
         curve=METHOD + "/curve.jsonl",
@@ -203,29 +251,21 @@ rule train_dpo:
         METHOD_LOG + "/train.log",
     wildcard_constraints:
         study="dialogue",
-        method=one_of(RUNS),
+        method=or_trial(one_of(RUNS)),
     priority: LONGEST_CHAIN
     threads: threads_for(HARDWARE.dpo)
     resources:
         **resources_for(HARDWARE.dpo),
     params:
-        job=generation_step(
-            "train_dpo",
-            HARDWARE.dpo,
-            objective=lambda w: PREFERENCE_LOSSES[w.method],
-            looked_up=lambda w: [f"{OBJECTIVES['dialogue']}.{RUNS[w.method].objective}"],
-            config=dpo_config,
-            seed=seed,
-        ),
+        job=preference_step("train_dpo", HARDWARE.dpo),
     shell:
         RUN_STEP
 
 
-rule train_grpo:
+rule train_control:
     input:
-        train=shown_to_model,
-        instructions=instructions,
-        start=ARTIFACTS + "/{study}/{model}/sft/adapter",
+        unpack(after_generative_sft),
+        unpack(tuned_values),
     output:
         adapter=directory(METHOD + "/adapter"),
         curve=METHOD + "/curve.jsonl",
@@ -233,7 +273,29 @@ rule train_grpo:
         METHOD_LOG + "/train.log",
     wildcard_constraints:
         study="generative",
-        method="grpo",
+        method=or_trial("sft_continued"),
+    priority: TRAINING
+    threads: threads_for(HARDWARE.sft)
+    resources:
+        **resources_for(HARDWARE.sft),
+    params:
+        job=generation_step("train_control", HARDWARE.sft, config=setting("grpo"), seed=seed),
+    shell:
+        RUN_STEP
+
+
+rule train_grpo:
+    input:
+        unpack(after_generative_sft),
+        unpack(tuned_values),
+    output:
+        adapter=directory(METHOD + "/adapter"),
+        curve=METHOD + "/curve.jsonl",
+    log:
+        METHOD_LOG + "/train.log",
+    wildcard_constraints:
+        study="generative",
+        method=or_trial("grpo"),
     priority: TRAINING
     threads: threads_for(HARDWARE.sft)
     resources:

@@ -11,7 +11,9 @@ JOINED = {f"results/{table}.csv": parts for table, parts in TABLE_PARTS.items()}
 JOINED |= {f"results/metrics/{table}.json": parts for table, parts in (TABLE_PARTS | {"best": ["best"]}).items()}
 JOINED |= {"results/errors.csv": REPLYING_PARTS, "results/errors.png": REPLYING_PARTS}
 JOINED |= {f"results/tables/{name}.{kind}": [part] for name, (_, part) in FORMATTED.items() for kind in ("md", "tex")}
-PRESENT = [path for path, study in OF_STUDIES.items() if study in STUDIES]
+SWEEP_PARTS = [f"sweeps/{study}.csv" for study in SWEPT_STUDIES]
+JOINED |= {"results/sweeps.csv": SWEEP_PARTS, "results/sweeps.png": SWEEP_PARTS}
+PRESENT = [path for path, study in OF_STUDIES.items() if study in STUDIES and (FROM_SIZES or "gains" not in path)]
 PRESENT += [path for path, parts in JOINED.items() if any(study_of(part) in STUDIES for part in parts)]
 PLANNER.obsolete = [path for path in OF_STUDIES | JOINED if path not in PRESENT]
 PLANNER.when_done["results/table2.csv"] = lambda: show_table(Path("results/table2.csv"))
@@ -50,7 +52,7 @@ rule tabulate_data:
     input:
         triples=[path for dataset in DATASETS for path in split_files(dataset, "triples")],
     output:
-        table="results/data.csv",
+        table=DATA_TABLE,
         metrics="results/metrics/source.json",
     log:
         f"{LOGS}/results/data.log",
@@ -65,6 +67,7 @@ rule tabulate:
     input:
         unpack(lambda w: needs(study_of(w.part), files_of(SYSTEMS[w.part]))),
         paper_figures=PAPER_FIGURES,
+        data_table=DATA_TABLE,
     output:
         part=directory("results/{part}"),
     log:
@@ -73,7 +76,7 @@ rule tabulate:
         part=one_of(SYSTEMS),
     localrule: True
     params:
-        job=step("tabulate", location=lambda w: f"results/{w.part}", systems=lambda w: SYSTEMS[w.part], **SOURCE),
+        job=step("tabulate", location=lambda w: f"results/{w.part}", systems=lambda w: SYSTEMS[w.part]),
     shell:
         RUN_STEP
 
@@ -97,7 +100,7 @@ rule tabulate_validation:
 rule join_table:
     input:
         parts=lambda w: present(TABLE_PARTS[w.table]),
-        data_table="results/data.csv",
+        data_table=DATA_TABLE,
     output:
         table=report("results/{table}.csv", category="Tables"),
         metrics="results/metrics/{table}.json",
@@ -123,6 +126,21 @@ rule join_errors:
     localrule: True
     params:
         job=step("join_errors"),
+    shell:
+        RUN_STEP
+
+
+rule join_sweeps:
+    input:
+        parts=lambda _: present(SWEEP_PARTS),
+    output:
+        table=report("results/sweeps.csv", category="Tables"),
+        figure=report("results/sweeps.png", category="Figures"),
+    log:
+        f"{LOGS}/results/sweeps.log",
+    localrule: True
+    params:
+        job=step("join_sweeps"),
     shell:
         RUN_STEP
 
@@ -158,14 +176,16 @@ rule draw_ranking:
 
 rule judge_claims:
     input:
-        results=[path for path in RESULTS if path in OF_STUDIES and not re.search("best|figure", path)],
+        results=[path for path in RESULTS if path in OF_STUDIES and not re.search("best|figure|gains", path)],
+        data_table=DATA_TABLE,
     output:
         table=report("results/claims.csv", category="Verdicts"),
+        figure=report("results/effects.png", category="Verdicts"),
     log:
         f"{LOGS}/results/claims.log",
     localrule: True
     params:
-        job=step("judge_claims", **SOURCE),
+        job=step("judge_claims"),
     shell:
         RUN_STEP
 
@@ -195,7 +215,7 @@ rule format_table:
 rule write_report:
     input:
         **mistakes(),
-        results=[*RESULTS, "results/claims.csv", "results/data.csv"],
+        results=[*RESULTS, "results/claims.csv", "results/effects.png", DATA_TABLE],
         template=PAPER_FIGURES.with_name("report.html"),
     output:
         page=report("results/report.html", category="Verdicts"),
@@ -209,7 +229,7 @@ rule write_report:
 
 
 # What each of DVC's stages builds. A study that this run lacks has only an empty file of metrics.
-STAGES = {"data": ["results/data.csv"]}
+STAGES = {"data": [DATA_TABLE]}
 for study in [*VALIDATED, "bandit"]:
     STAGES[study] = [path for path in RESULTS if OF_STUDIES.get(path) == study]
     STAGES[study] += [f"results/metrics/validation/{study}.json"] if study in VALIDATED else []
@@ -239,7 +259,7 @@ def to_publish(names):
     if GENERATED_DATA:
         refuse("generated data cannot be published; use a profile with real data, or data_dir")
     files = [f"results/{file}" for name in names for file in needs(study_of(name), PUBLICATIONS[name])]
-    return ["results/data.csv", *files]
+    return [DATA_TABLE, *(file for file in files if file in PRESENT)]
 
 
 def publish(names):

@@ -17,7 +17,7 @@ from finreason.data.facts import facts_of
 from finreason.files import write_lines
 from finreason.generation.prompts import Pair
 from finreason.ranking.data import Question
-from finreason.ranking.pools import paper_pool
+from finreason.ranking.paper_pools import paper_pool
 
 CONFIG = TrainConfig(learning_rate=1e-2, final_rate_share=0.2, warmup_steps=0, steps=2, batch_size=4)
 REWARD = Reward(exact=1, numeric=0.9, logic=0.5, format=0.3, tolerance=0.05)

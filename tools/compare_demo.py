@@ -13,11 +13,12 @@ from finreason.files import read_json
 
 EXACT_FILES = ["data.csv", "bandit.csv", "bandit-seeds.csv", "metrics/source.json"]
 TABLES = ["table1.csv", "table2.csv", "table3.csv", "generative.csv", "errors.csv", "best.csv", "training.csv"]
-CLAIMS = "claims.csv"
+# A verdict may turn on one question, so only what these judge must be the same.
+JUDGED = ["claims.csv", "sweeps.csv"]
 
 # How far a figure that depends on a model may move between processors. Every other cell must be equal.
 TOLERANCES = {
-    **dict.fromkeys(["accuracy", "accuracy_et", "accuracy_mean", "accuracy_sd"], 0.15),
+    **dict.fromkeys(["accuracy", "accuracy_et", "accuracy_mean", "accuracy_sd", "accuracy_paper_ties"], 0.15),
     **dict.fromkeys(["calculation_accuracy", "program_accuracy", "change_from_sft"], 0.15),
     **dict.fromkeys(["parse_rate", "parse_error_rate", "unanswered_rate"], 0.15),
     **dict.fromkeys(["exact_match", "numeric_accuracy", "logical_validity", "reward_ratio"], 0.15),
@@ -38,7 +39,7 @@ FROM_SFT_TOLERANCE = 0.1
 def differences(committed: Path, regenerated: Path) -> list[str]:
     metrics = {f.relative_to(root).as_posix() for root in (committed, regenerated) for f in root.glob("metrics/**/*.*")}
     found = []
-    for name in dict.fromkeys([*EXACT_FILES, *TABLES, CLAIMS, *sorted(metrics)]):
+    for name in dict.fromkeys([*EXACT_FILES, *TABLES, *JUDGED, *sorted(metrics)]):
         if missing := [root / name for root in (committed, regenerated) if not (root / name).is_file()]:
             found += [f"{path} is missing" for path in missing]
         else:
@@ -49,10 +50,10 @@ def differences(committed: Path, regenerated: Path) -> list[str]:
 def _compare(name: str, old: Path, new: Path) -> Iterator[str]:
     if name in EXACT_FILES:
         yield from [] if old.read_bytes() == new.read_bytes() else ["differs"]
-    elif name == CLAIMS:
-        # A verdict may turn on one question, so only what is judged must be the same.
-        then, now = (read_table(path).filter(["claim", "profile", "data"]) for path in (old, new))
-        yield from [] if then.equals(now) else ["other claims"]
+    elif name in JUDGED:
+        columns = ["claim", *NAME_COLUMNS, "learning_rate", "steps", "profile", "data"]
+        then, now = (read_table(path).filter(columns) for path in (old, new))
+        yield from [] if then.equals(now) else ["other rows"]
     elif name in TABLES:
         yield from _compare_tables(read_table(old), read_table(new))
     else:

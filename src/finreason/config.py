@@ -28,6 +28,7 @@ LOOPBACK = ("localhost", "127.0.0.1", "::1")
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$")]
 RunName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
 Share = Annotated[float, Field(ge=0, le=1)]
+Tried = Annotated[list[PositiveFloat], Field(min_length=1)]
 History = Literal["own", "gold"]
 Target = Literal["program", "answer"]
 Baseline = Literal["chance", "calculator", "learned_blind", "in_evidence"]
@@ -206,11 +207,13 @@ class Run(Section):
 
     objective: str
     learning_rate: PositiveFloat | None = None
+    sweep: dict[str, Tried] = {}  # by key
 
 
 class DialogueRun(Run):
     start: str = "sft"  # the run whose failures are mined, and which is the reference
     steps_factor: PositiveInt = 1
+    variant_of: str | None = None  # the run whose rate it takes, and from whose replies it must differ
 
 
 class RankingRun(Run):
@@ -289,7 +292,11 @@ class Turns(Section):
     other: PositiveInt | None
 
 
-class Generation(Study):
+class SweptStudy(Study):
+    sweep: list[PositiveFloat] = []  # the learning rates that each run after SFT tries
+
+
+class Generation(SweptStudy):
     max_evidence_tokens: PositiveInt
     lora: Lora
     sft: TrainConfig
@@ -300,6 +307,7 @@ class Dialogue(Generation):
     models: dict[Name, StudyModel] = Field(min_length=1)
     hosted: dict[Name, Hosted] = {}
     trained_prompt: Literal["calculation_only", "brief"]
+    mining_share: float = Field(default=0, ge=0, lt=1)
     pairs: PositiveInt
     dpo: TrainConfig
     turns: Turns
@@ -308,7 +316,7 @@ class Dialogue(Generation):
         "dpo": DialogueRun(objective="dpo"),
         "idpo": DialogueRun(objective="dpo", start="dpo"),
         "idpo3": DialogueRun(objective="dpo", start="idpo"),
-        "ldpo": DialogueRun(objective="ldpo", start="dpo"),
+        "ldpo": DialogueRun(objective="ldpo", start="dpo", variant_of="idpo"),
         "dpo_long": DialogueRun(objective="dpo", steps_factor=2),
     }
 
@@ -320,10 +328,16 @@ class Dialogue(Generation):
         for name, run in self.runs.items():
             if name in ("sft", "zero_shot"):
                 raise ValueError(f"runs: the name {name} is taken")
-            if run.start not in earlier:
-                raise ValueError(f"runs.{name}.start should be one of those above it: {', '.join(earlier)}")
+            for key, other, known in (("start", run.start, earlier), ("variant_of", run.variant_of, earlier[1:])):
+                if other is not None and other not in known:
+                    raise ValueError(f"runs.{name}.{key} should be one of those above it: {', '.join(known)}")
             earlier.append(name)
         return self
+
+    def config_of(self, run: DialogueRun) -> TrainConfig:
+        shared = self.config_of(self.runs[run.variant_of]) if run.variant_of else self.dpo
+        own = {"steps": self.dpo.steps * run.steps_factor, "learning_rate": run.learning_rate or shared.learning_rate}
+        return self.dpo.model_copy(update=own)
 
 
 class Generative(Generation):
@@ -331,6 +345,7 @@ class Generative(Generation):
     evidence: Evidence
     trained_prompt: Literal["program", "brief"]
     grpo: TrainConfig
+    control: bool = False
     questions: PositiveInt | None
 
 
@@ -345,7 +360,7 @@ class Pools(Section):
 
 
 class RankerInput(Section):
-    evidence: Literal["selected", "full_report"]
+    evidence: Literal["selected", "full_report", "none"]
     max_evidence_tokens: PositiveInt
 
 
@@ -391,9 +406,10 @@ class RankingModel(StudyModel):
     PAPER: ClassVar[str] = "kim"
 
     role: Literal["strong", "weak"]
+    start: Literal["sft", "untrained"] = "sft"  # what its runs go on from
 
 
-class Ranking(Study):
+class Ranking(SweptStudy):
     models: dict[Name, RankingModel]
     facts: int = Field(ge=1, le=26)  # a letter names each
     reading: RankerInput
@@ -401,6 +417,7 @@ class Ranking(Study):
     questions: Questions
     sft: EpochConfig
     after_sft: AfterSft
+    sft_sizes: list[NonNegativeInt | None] = []  # in questions: further starts for the weak rankers
     # A file that lists no runs has these.
     runs: dict[RunName, RankingRun] = {
         "sft_continued": RankingRun(objective="sft", strong=[1, 2]),
@@ -546,6 +563,7 @@ class Params(Section):
     data_dir: Annotated[str, StringConstraints(min_length=1)] | None
     seed: NonNegativeInt = Field(lt=2**32)
     seeds: int = Field(default=1, ge=1, le=100)
+    protocol: Literal["short", "full"] = "short"
     data: Data
     dpo: Dpo
     ppo: Ppo

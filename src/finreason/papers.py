@@ -3,6 +3,13 @@
 import csv
 from pathlib import Path
 
+TITLES = {
+    "Yadav et al.": (
+        "Investigating the effectiveness of length based rewards in DPO for building Conversational Financial "
+        "Question Answering Systems"
+    ),
+    "Kim et al.": "A Reinforcement Learning Pipeline for Financial Reasoning: Comparing Deep RL vs. Heuristic Bandits",
+}
 # Each study's paper and dataset. `best` has no paper, and both datasets.
 STUDIES = {
     "dialogue": ("Yadav et al.", "convfinqa"),
@@ -12,10 +19,13 @@ STUDIES = {
 }
 # What each `publish_<name>` keeps of `results/`.
 PUBLICATIONS = {
-    "dialogue": ["dialogue"],
+    "dialogue": ["dialogue", "sweeps/dialogue.csv"],
     "prompts": ["prompts", "hybrid"],
-    "generative": ["generative"],
-    "ranking": ["ranking/strong", "ranking/weak", "ranking/baselines", "figure2.png"],
+    "generative": ["generative", "sweeps/generative.csv"],
+    "ranking": [
+        *("ranking/strong", "ranking/weak", "ranking/baselines", "figure2.png"),
+        *("sweeps/ranking.csv", "gains.csv", "gains.png"),
+    ],
     "bandit": ["bandit.csv", "bandit-seeds.csv", "figure3.png"],
     "best": ["best", "best.csv"],
     "ablation": ["ablation", "ablation.csv"],

@@ -1,8 +1,9 @@
+import numpy as np
 import pytest
 
-from finreason.evaluation.metrics import ranking_metrics
+from finreason.evaluation.metrics import accuracy_metrics, ranking_metrics
 from finreason.evaluation.score import PickScore
-from finreason.evaluation.stats import page_bootstrap
+from finreason.evaluation.stats import accuracy_interval, page_bootstrap
 
 
 def test_the_interval_has_the_binomial_width_and_repeats_within_a_page_do_not_narrow_it():
@@ -13,6 +14,14 @@ def test_the_interval_has_the_binomial_width_and_repeats_within_a_page_do_not_na
 
 def test_one_page_gives_no_interval():
     assert page_bootstrap(["p", "p"], [True, False]) == (0, 1)
+
+
+def test_an_accuracy_of_0_has_a_width_and_seeds_that_disagree_add_to_it():
+    pages = list(map(str, range(100)))
+    assert accuracy_interval(pages, np.zeros((1, 100))) == pytest.approx((0, 0.03))
+    alike, apart = (np.arange(100) < np.array(right)[:, None] for right in ([50, 50, 50], [45, 50, 55]))
+    assert accuracy_interval(pages, alike * 1.0) == pytest.approx((0.4, 0.6), abs=0.011)
+    assert accuracy_interval(pages, apart * 1.0) == pytest.approx((0.343, 0.657), abs=0.011)
 
 
 def test_picks_become_the_measures_worked_by_hand():
@@ -36,5 +45,5 @@ def test_picks_become_the_measures_worked_by_hand():
         "reward_ratio": 5.2 / 10,
         "reward_gap": 1.2,
     }
-    metrics = ranking_metrics(verdicts)
+    metrics = ranking_metrics(verdicts) | accuracy_metrics([verdicts])
     assert {name: metrics[name] for name in expected} == pytest.approx(expected)

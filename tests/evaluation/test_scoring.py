@@ -1,7 +1,7 @@
 import pytest
 
 from finreason.data.schema import Evidenced, Gold, Report
-from finreason.evaluation.metrics import error_metrics, reply_metrics
+from finreason.evaluation.metrics import accuracy_metrics, error_metrics, reply_metrics
 from finreason.evaluation.score import TurnScore, score_conversation
 from finreason.files import read_lines, write_lines
 from finreason.generation.prompts import Reply
@@ -85,7 +85,7 @@ def test_replies_become_the_measures_worked_by_hand(tmp_path):
         "mean_reply_tokens": 5,
         "evidence_lines_cut": 1,
     }
-    assert reply_metrics(judged, "calculation_only").items() >= expected.items()
+    assert (accuracy_metrics([judged]) | reply_metrics(judged, "calculation_only")).items() >= expected.items()
     found = {name: share for name, share in error_metrics(judged).items() if share}
     assert found == {"n": 4, "right": 0.5, "right_but_longer": 0.25, "wrong_format": 0.25, "wrong_operation": 0.25}
 
@@ -98,4 +98,5 @@ def test_a_hybrid_reply_is_judged_on_its_answer_and_on_its_calculation():
         "Calculation: 140 / 700\nAnswer: 25%",
     ]
     expected = {"accuracy": 0.25, "accuracy_et": 0.5, "calculation_accuracy": 0.75, "unanswered_rate": 0.25}
-    assert reply_metrics(verdicts(texts, "hybrid"), "hybrid").items() >= expected.items()
+    judged = verdicts(texts, "hybrid")
+    assert (accuracy_metrics([judged]) | reply_metrics(judged, "hybrid")).items() >= expected.items()

@@ -11,13 +11,14 @@ from tiny import TEMPLATES, save_tiny_model
 from trainings import learned, outputs, step_arguments
 
 from finreason.config import INSTRUCTIONS, Decoding, Objective, Precision
-from finreason.files import read_text
+from finreason.files import read_json, read_text
 from finreason.generation.prompts import Prompter
 from finreason.models.generate import Prompt, decode
 from finreason.models.loading import load_to_decode
 from finreason.ranking.data import read_pools
 from finreason.ranking.inputs import PREFIX, Packer
 from finreason.ranking.model import load_ranker
+from finreason.steps import measure_on_pairs
 
 needs_a_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 PRECISION = [
@@ -59,7 +60,9 @@ def one_turn(prompt):
 
 def test_sft_dpo_grpo_and_decoding(train, model, precision, conversations, tmp_path):
     train("train_sft")
-    train("train_dpo", objective=Objective(name="ldpo", beta=0.1, length_alpha=0))
+    trained = train("train_dpo", objective=Objective(name="ldpo", beta=0.1, length_alpha=0))
+    measure_on_pairs.run(**trained, adapter=tmp_path / "train_dpo", dose=tmp_path / "dose.json")
+    assert read_json(tmp_path / "dose.json")["final_kl"] > 0
     train("train_grpo")
     sft, dpo, grpo = (learned(tmp_path / step) for step in ("train_sft", "train_dpo", "train_grpo"))
     assert sft.all() and (dpo != sft).all() and grpo.isfinite().all()

@@ -19,7 +19,7 @@ from finreason.models.logprobs import NO_LOSS, project_labelled_positions_only
 from finreason.ranking.data import Question
 from finreason.ranking.inputs import Packer
 from finreason.ranking.model import new_ranker
-from finreason.ranking.pools import paper_pool
+from finreason.ranking.paper_pools import paper_pool
 
 LONGROPE = {"rope_type": "longrope", "short_factor": [1.0] * 8, "long_factor": [8.0] * 8, "rope_theta": 1e4}
 LINEAR_ATTENTION = {"linear_key_head_dim": 8, "linear_value_head_dim": 8, "linear_num_value_heads": 16}

@@ -22,7 +22,7 @@ CLEAN = (ROOT / "params.yaml").read_text()
         ("beta: 0.1", "beta: 0,1", "dpo.beta: Input should be a valid number"),
         ("validation_share: 0.08", "validation_share: 8", "data.validation_share"),
         ("rank: 32", "rnak: 32", "defaults.dialogue.lora.rnak: unknown key"),
-        ("warmup_steps: 20", "warmup_steps: 9999", "defaults.dialogue.sft: warmup_steps should be less"),
+        ("warmup_steps: 20", "warmup_steps: 9999", "defaults.generative.sft: warmup_steps should be less"),
         ("dtype: auto", "dtype: float", "defaults.hardware.sft.dtype"),
         ("gpus: 0", "gpus: 1", "gpus should be"),
         (
@@ -35,6 +35,9 @@ CLEAN = (ROOT / "params.yaml").read_text()
         ("stands_in_for: Llama", "stands_in_for: Lama", "stands_in_for should be"),
         ("{objective: ldpo,", "{objective: ipo,", "runs.ldpo.objective: finreason.generation.objectives has no"),
         ("{objective: ldpo,", "{objective: ldpo, alpha: 1,", "runs.ldpo.alpha: unknown key"),
+        ("variant_of: idpo}", "variant_of: dpo_long}", "runs.ldpo.variant_of should be one of those above it"),
+        ("{objective: rloo}", "{objective: rloo, sweep: {beta: [1]}}", "runs.rloo.beta: unknown key"),
+        ("{objective: rloo}", "{objective: rloo, sweep: {samples: [1, 4]}}", "runs.rloo.samples: Input should be"),
         ("start: idpo}", "start: ldpo}", "runs.idpo3.start should be one of those above it"),
         ("{objective: rloo}", "{objective: rloo, samples: 1}", "runs.rloo.samples: Input should be greater"),
         ("  tinybert-l2: {id", "  tinybert: {id", "models.tinybert-l2: a study names it"),
@@ -67,6 +70,21 @@ def test_a_study_or_a_run_may_be_left_out():
     assert (profile.generative, list(profile.dialogue.runs)) == (None, ["dpo", "idpo", "ldpo", "dpo_long"])
 
 
+def test_the_full_protocol_overrides_a_study_and_a_profile_overrides_that():
+    without = {"cpu": {"dialogue": {"runs": {"dpo_nll": None}}}}
+    short, full = (
+        load_params(ROOT / "params.yaml", {"profile": "cpu", "protocol": own, "profiles": without}).active
+        for own in ("short", "full")
+    )
+    assert [(own.dialogue.min_seeds, own.ranking.min_seeds) for own in (short, full)] == [(1, 3), (3, 5)]
+    assert (short.ranking.sweep, full.dialogue.runs.keys() - short.dialogue.runs) == (
+        [],
+        {"ldpo_paper", "sft_continued"},
+    )
+    with pytest.raises(InputError, match="protocol: full needs a study with a sweep"):
+        load_params(WHOLE_PROFILES, {"protocol": "full"})
+
+
 def test_a_run_has_the_shared_values_that_its_objective_reads_unless_it_gives_its_own():
     variant = {"dialogue": {"runs": {"strong": {"objective": "dpo", "start": "dpo", "length_alpha": 0.1}}}}
     params = load_params(ROOT / "params.yaml", {"defaults": variant, "dpo": {"beta": 0.3}})
@@ -80,8 +98,9 @@ def test_a_run_has_the_shared_values_that_its_objective_reads_unless_it_gives_it
 @pytest.mark.parametrize("name", ["cpu", "gpu"])
 def test_a_file_with_whole_profiles_and_no_defaults_means_the_same(name):
     old, new = (load_params(path, {"profile": name}) for path in (WHOLE_PROFILES, ROOT / "params.yaml"))
-    # That file names float32, and keeps it.
-    assert old.active.model_dump_json() == new.active.model_dump_json().replace('"auto"', '"float32"')
+    # That file keeps float32, mining on SFT's pages with SFT's steps for all of them, and SFT as the weak start.
+    text = new.active.model_dump_json().replace('"auto"', '"float32"').replace('"start":"untrained"', '"start":"sft"')
+    assert old.active.model_dump_json() == text.replace('share":0.35', 'share":0.0').replace(":440", ":675")
     assert all(objectives_of(old, study) == objectives_of(new, study) for study in ("dialogue", "ranking"))
 
 

@@ -73,7 +73,7 @@ def test_publishing_one_study_keeps_the_others_and_is_refused_on_other_data(samp
     assert (published / "figure3.png").read_bytes().startswith(b"\x89PNG")
     assert read_table(published / "budgets.csv")["studies"].tolist() == ["bandit"]
     record = (published / "bandit-run.json").read_text()
-    assert json.loads(record)["jobs"][1]["output"] == "artifacts/demo/bandit/runs.csv"
+    assert "artifacts/demo/bandit/runs.csv" in [job["output"] for job in json.loads(record)["jobs"]]
     assert str(tmp_path.parent) not in record
 
     before = {file: file.read_bytes() for file in published.glob("*.*")}

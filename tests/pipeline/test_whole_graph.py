@@ -28,7 +28,7 @@ def built(tmp_path_factory):
     for study, runs in FEW_RUNS.items():
         project.set(f"defaults.{study}.runs", runs)
     project.edit("rules/ranking.smk", "get_args(Baseline)", '["chance"]')
-    project.edit("rules/ranking.smk", "kinds=POOL_KINDS", 'kinds=["hard"]')
+    project.edit("rules/ranking.smk", 'POOL_KINDS = ["hard", "paper"]', 'POOL_KINDS = ["hard"]')
     project.edit("rules/generation.smk", '["own", "gold"]', '["own"]')
     dialogue = project.jobs("dvc repro dialogue")
     assert (dialogue["train_dpo"], dialogue["train_ranker"], dialogue["train_best"]) == (1, 0, 0)
@@ -76,6 +76,37 @@ def test_a_new_objective_gets_its_training_its_row_and_its_metric(project):
     outputs = planned(project)
     assert outputs.count("/adapter") == outputs.count("ipo-001/adapter") == 1
     assert all(name in outputs for name in ("results/table1.csv", "validation/ranking.json"))
+
+
+def test_every_seed_trains_with_the_values_of_its_sweep_and_the_first_is_not_trained_again(project):
+    variant = {"objective": "ldpo", "variant_of": "dpo", "sweep": {"length_alpha": [0.1, 1]}}
+    project.set("protocol", "full")
+    project.set("defaults.dialogue.full_protocol", {"min_seeds": 2, "sweep": [1e-5, 3e-5], "runs": {"ldpo": variant}})
+    # As the real step does, the instant one hands on the bytes of a trial's values.
+    project.edit(
+        "src/finreason/steps/choose_trial.py",
+        "\n\ndef content",
+        '    arguments["chosen"].write_text(content(arguments["values"][-1]))\n\n\ndef content',
+    )
+    jobs = project.jobs(
+        "snakemake" + "".join(f" artifacts/demo/dialogue/smollm2-135m@1/{run}/adapter" for run in ("dpo", "ldpo"))
+    )
+    assert (jobs["set_trial"], jobs["measure_on_pairs"], jobs["choose_trial"], jobs["train_dpo"]) == (4, 4, 2, 4 + 2)
+    for run, trial in (("dpo", "3e-05"), ("ldpo", "1")):
+        folders = (f"smollm2-135m/{run}~{trial}", f"smollm2-135m@1/{run}")
+        stamps = (json.loads(project.read(f"artifacts/demo/dialogue/{own}/adapter.stamp")) for own in folders)
+        assert len({stamp["recipe"]["inputs"]["values/values.json"] for stamp in stamps}) == 1
+
+
+def test_the_full_protocol_plans_every_start_and_sweeps_a_users_own_objective(project):
+    project.edit("src/finreason/ranking/objectives.py", "\n\ndef kl(", f"{IPO}\n\ndef kl(")
+    project.set("defaults.ranking.runs", {"ipo": {"objective": "ipo", "target": 5, "strong": [1, 2]}})
+    project.set("defaults.dialogue.full_protocol", {})
+    project.set("defaults.ranking.full_protocol", {"min_seeds": 2, "sweep": [1e-5, 3e-5]})
+    outputs = planned(project, "results/gains.csv results/sweeps/ranking.csv --config protocol=full")
+    wanted = ("minilm-l6/hard/ipo-001~1e-05/adapter", "l6@1/hard/ipo-001+40/adapter", "ipo-001+0~3e-05/adapter")
+    assert all(name in outputs for name in (*wanted, "l6@1/hard/sft+all/adapter", "l6@1/hard/untrained/train/scores"))
+    assert ("ipo-002/adapter" in outputs, "ipo-002~" in outputs) == (True, False)
 
 
 def test_a_hosted_model_adds_its_three_rows_and_how_it_is_called_reruns_nothing(project):

@@ -23,7 +23,7 @@ from finreason.pointer.train import orthogonalised
 from finreason.program.execute import execute
 from finreason.program.syntax import from_tokens
 from finreason.report.audit import audit
-from finreason.report.publish import join_published
+from finreason.report.publish import draw_published, join_published
 from finreason.steps import answer_best, package_best, tabulate_ablation, tabulate_best, train_best
 
 CONFIG = BestTraining(
@@ -73,7 +73,9 @@ def built(tmp_path_factory, sample_dir, train, design):
     )
     tables = {"part": folder / "out/best", "table": folder / "out/best.csv", "metrics": folder / "metrics.json"}
     lists = {name: [path] for name, path in scored.items()}
-    tabulate_best.run(**lists, signals=signals, curve=curve, package=package, systems=[system], **tables, **names)
+    write_table(folder / "data.csv", [{"dataset": "convfinqa", "split": "dev", "questions": 1} | names])
+    tables["data_table"] = folder / "data.csv"
+    tabulate_best.run(**lists, signals=signals, curve=curve, package=package, systems=[system], **tables)
     return folder
 
 
@@ -89,13 +91,14 @@ def test_it_learns_and_its_tables_follow_from_its_verdicts(built):
         "variants": ["all_parts", "same"],
         "size": {},
         "datasets": ["convfinqa"],
-        "profile": "test",
-        "data": "sample",
+        "data_table": built / "data.csv",
     }
     tabulate_ablation.run(**files, **names, part=built / "out/ablation", table=built / "out/ablation.csv")
     assert read_table(built / "out/ablation.csv")["change_ci_high"].tolist() == [0, 0]
-    write_table(built / "out/data.csv", [{"profile": "test", "data": "sample"}])
+    shutil.copy(built / "data.csv", built / "out")
     join_published(built / "out")
+    draw_published(built / "out")
+    assert "Of 0 claims" in (built / "out/report.html").read_text()
     assert audit(built / "out") == []
 
 

@@ -17,7 +17,7 @@ from finreason.files import read_json, read_lines, write_lines
 from finreason.ranking.data import Question, Scores
 from finreason.ranking.inputs import PREFIX, Packer
 from finreason.ranking.model import new_ranker
-from finreason.ranking.pools import paper_pool
+from finreason.ranking.paper_pools import paper_pool
 from finreason.steps import rank_pools, train_ranker
 
 READING = RankerInput(evidence="selected", max_evidence_tokens=60)

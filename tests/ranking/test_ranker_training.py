@@ -59,6 +59,8 @@ def test_each_objective_finds_the_optimum_in_the_same_steps(objective, tmp_path)
     first, last = record.updates[0], record.updates[-1]
     assert first.kl == pytest.approx(0, abs=1e-6)
     assert (last.reward > first.reward, last.entropy < first.entropy, last.kl > 1) == (True, True, True)
+    assert min(record.objective_gain, record.chosen_gain) > 0.5
+    assert (record.objective_gain == record.reward_gain) == (objective.name in ("ppo", "grpo", "rloo"))
     assert min(record.seconds, record.cpu_seconds, record.peak_memory_mb) > 0
 
 
@@ -91,7 +93,7 @@ def test_groups_without_advantage_are_counted(tmp_path):
     scores, record = run(OBJECTIVES[2], 4, tmp_path, flat)
     assert torch.equal(scores, ScoreTable().scores)
     assert (record.updates[0].zero_advantage_share, record.updates[0].clip_fraction) == (1, None)
-    assert (record.final_kl, record.reward_gain) == (0, 0)
+    assert (record.final_kl, record.reward_gain, record.objective_gain) == (0, 0, 0)
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES[2:4], ids=lambda objective: objective.name)
@@ -122,8 +124,9 @@ def test_a_new_preference_objective_never_sets_gold_against_gold(mark, tmp_path,
     assert (record.updates[0].loss, record.reward_gain > 0) == (pytest.approx(9), True)
 
 
-def test_twice_the_epochs_are_twice_the_steps():
+def test_twice_the_epochs_or_passes_are_twice_the_steps():
     assert [steps_of(CONFIG.model_copy(update={"epochs": epochs}), 5) for epochs in (1, 2)] == [3, 6]
+    assert steps_of(CONFIG, 5, passes=2) == 6
 
 
 @every_objective

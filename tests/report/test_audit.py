@@ -2,14 +2,18 @@
 
 import re
 import shutil
+import subprocess
+import sys
 
 import pytest
 from conftest import ROOT
 
+from finreason.evaluation.parts import read_table, write_table
+from finreason.evaluation.sweeps import choose
 from finreason.report.audit import audit, misjudged, read_gold
 from finreason.report.manual import stale_headlines, stale_intervals
 from finreason.report.page import ErrorExample, write_report
-from finreason.report.publish import join_published, parts_in
+from finreason.report.publish import is_outdated, join_published, parts_in
 
 PUBLISHED = ROOT / "results/published/cpu"
 
@@ -93,10 +97,38 @@ def test_a_demo_page_says_so_everywhere_and_keeps_report_text_as_text(tmp_path):
         5,
         0,
     )
-    assert page.index("not a reproduction") < page.index("Verdicts") < page.index("Table 1")
+    assert page.index("not a reproduction") < page.index("Of 20 claims") < page.index("Table 1")
     tables = list((demo / "tables").iterdir())
     assert len(tables) == 2 * 11
     assert all("DEMO" in table.read_text() for table in tables)
+
+
+def test_every_published_table_and_the_page_say_that_the_data_is_a_partial_copy():
+    tables = [*PUBLISHED.glob("tables/*"), *PUBLISHED.glob("*.csv"), *PUBLISHED.rglob("rows.csv")]
+    silent = {file.name for file in (*tables, PUBLISHED / "report.html") if "partial copy" not in file.read_text()}
+    assert silent == {"data.csv", "bandit-seeds.csv"}
+
+
+def test_a_run_from_before_means_over_seeds_passes_the_audit_and_is_upgraded(tmp_path):
+    folder = shutil.copytree(ROOT / "tests/report/first-seed-run", tmp_path / "run")
+    picks = {file: file.read_bytes() for file in folder.rglob("*.jsonl")}
+    assert (is_outdated(folder), audit(folder)) == (True, [])
+    before = read_table(folder / "table2.csv")
+    assert not before["accuracy"].equals(before["accuracy_mean"])
+    subprocess.run([sys.executable, "-m", "finreason.report.publish", folder], cwd=ROOT / "src", check=True)
+    assert (is_outdated(folder), audit(folder)) == (False, [])
+    assert read_table(folder / "table2.csv")["accuracy"].equals(before["accuracy_mean"])
+    assert picks == {file: file.read_bytes() for file in folder.rglob("*.jsonl")}
+
+
+def test_a_choice_that_its_sweep_does_not_give_is_found(tmp_path):
+    folder = shutil.copytree(ROOT / "tests/report/first-seed-run", tmp_path / "run")
+    shared = {"study": "dialogue", "model": "m", "start_accuracy": 0.5, "changed_share": 0.1, "objective_gain": 1e-6}
+    trials = choose([shared | {"validation_accuracy": accuracy} for accuracy in (0.4, 0.3)], [])
+    write_table(folder / "sweeps/dialogue.csv", trials)
+    assert "should be chosen" not in str(audit(folder))
+    write_table(folder / "sweeps/dialogue.csv", trials.assign(chosen=[False, True]))
+    assert "should be chosen" in str(audit(folder))
 
 
 @pytest.mark.parametrize("text", ["<code>", "DEMO"])

@@ -6,7 +6,7 @@ import pytest
 from conftest import ROOT
 
 from finreason.evaluation.parts import DOSES, NAME_COLUMNS, read_table
-from tools.compare_demo import CLAIMS, EXACT_FILES, TABLES, differences
+from tools.compare_demo import EXACT_FILES, JUDGED, TABLES, differences
 
 COMMITTED = ROOT / "results"
 AFTER_SFT = read_table(COMMITTED / "training.csv").query("method != 'sft'")
@@ -16,7 +16,7 @@ METHODS = sorted(set(zip(AFTER_SFT["study"], AFTER_SFT["method"], strict=True)))
 @pytest.fixture
 def check(tmp_path):
     shutil.copytree(COMMITTED / "metrics", tmp_path / "metrics")
-    for name in (*EXACT_FILES, *TABLES, CLAIMS):
+    for name in (*EXACT_FILES, *TABLES, *JUDGED):
         shutil.copy(COMMITTED / name, tmp_path / name)
 
     def after(change, name="table2.csv"):
@@ -41,7 +41,7 @@ def test_lowered_accuracies_fail(check):
     assert [line.split(": ")[1] for line in found] == ["dialogue dpo", "ranking dpo", "ranking rloo"]
 
 
-@pytest.mark.parametrize("name", [CLAIMS, "training.csv", "table3.csv", "metrics/validation/dialogue.json"])
+@pytest.mark.parametrize("name", [*JUDGED, "training.csv", "table3.csv", "metrics/validation/dialogue.json"])
 def test_a_missing_file_fails(check, tmp_path, name):
     (tmp_path / name).unlink()
     assert differences(COMMITTED, tmp_path) == [f"{tmp_path / name} is missing"]

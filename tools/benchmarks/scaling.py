@@ -10,7 +10,7 @@ from typing import Any
 from finreason.config import Params, Profile
 from finreason.data.evidence import full_report
 from finreason.data.schema import REPORTING_SPLIT, Conversation, Evidenced
-from finreason.evaluation.parts import System
+from finreason.evaluation.parts import System, write_table
 from finreason.files import read_json, read_lines, write_json_list, write_lines
 from finreason.generation.prompts import Reply
 from finreason.papers import PAPER_FIGURES
@@ -82,7 +82,8 @@ def _calls(data_dir: Path, folder: Path, copies: int, params: Params, profile: P
     read = {"replies": folder / "replies", "split": folder / "shown", "prompt": "calculation_only", "history": "own"}
     yield "score", "score_replies", read | scored
     system = System(study="dialogue", model="model", method="sft", setting="own", prompt="calculation_only")
-    names = {"location": "", "systems": [system], "profile": "", "data": ""}
+    write_table(folder / "data.csv", [{"dataset": "", "split": "", "questions": 0, "profile": "any", "data": "any"}])
+    names = {"location": "", "systems": [system], "data_table": folder / "data.csv"}
     files = {name: [path] for name, path in scored.items()}
     yield "tabulate", "tabulate", {**files, **names, "paper_figures": PAPER_FIGURES, "part": folder / "part"}
 

@@ -65,13 +65,13 @@ def draw(purpose: str, name: str) -> float:
     return int.from_bytes(hashlib.sha256(f"{purpose}:{name}".encode()).digest()[:6]) / 2**48
 
 
-def carve_validation(train: Sequence[Conversation], share: float) -> tuple[list[Conversation], list[Conversation]]:
-    kept: list[Conversation] = []
-    validation: list[Conversation] = []
+def hold_out[Kind: Conversation](train: Sequence[Kind], purpose: str, share: float) -> tuple[list[Kind], list[Kind]]:
+    """The rest, and those on a share of the pages."""
+    kept: list[Kind] = []
+    held_out: list[Kind] = []
     for conversation in train:
-        held_out = draw("validation", conversation.report.page) < share
-        (validation if held_out else kept).append(conversation)
-    return kept, validation
+        (held_out if draw(purpose, conversation.report.page) < share else kept).append(conversation)
+    return kept, held_out
 
 
 def fold_of(conversation: Conversation) -> int:
@@ -116,7 +116,7 @@ def prepare(
         if conversation.report.page in held_out:
             print(f"{raw['train']}: record {conversation.id} is left out, as its page is also in a held-out split")
     usable = [c for c in records["train"] if c.report.page not in held_out]
-    train, validation = carve_validation(usable, validation_share)
+    train, validation = hold_out(usable, "validation", validation_share)
     for split, kept in (("train", train), (reporting, records[reporting])):
         if not kept:
             raise InputError(f"{raw[split]}: no record is left once skipped records and held-out pages are set aside")

@@ -45,6 +45,7 @@ class _Question(BaseModel):
     question: str | None = None
     program: str | None = None
     exe_ans: Any = None
+    answer: Any = None
 
 
 class _FinQA(_Page):
@@ -129,11 +130,14 @@ def _convert(record: Any, dataset: Dataset, use: Use) -> Conversation:
     if use != "training":
         record = {"filename": "unknown", "pre_text": [], "post_text": [], **record}
     page: _Page
+    written = ""
     if dataset == "finqa":
         page = single = _FinQA.model_validate(record)
         questions = [single.qa.question] if single.qa.question and single.qa.question.strip() else []
         programs = [] if single.qa.program is None else [single.qa.program]
         answers = [] if single.qa.exe_ans is None else [single.qa.exe_ans]
+        if use != "answering" and single.qa.answer is not None:
+            written = str(single.qa.answer).strip()
     else:
         if isinstance(record.get("annotation"), dict) and "cur_dial" in record["annotation"]:
             raise ValueError("a turn-level record; use the conversation-level file, such as dev.json")
@@ -157,7 +161,9 @@ def _convert(record: Any, dataset: Dataset, use: Use) -> Conversation:
             _check(label, report, dataset, use)
         except ValueError as error:
             raise ValueError(f"the gold program {label.program!r} is invalid: {error}") from error
-    return Conversation(id=page.id, dataset=dataset, report=report, questions=questions, gold=gold)
+    return Conversation(
+        id=page.id, dataset=dataset, report=report, questions=questions, gold=gold, written_answer=written
+    )
 
 
 def _check(gold: Gold, report: Report, dataset: Dataset, use: Use) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from finreason.program.execute import Value
 
@@ -12,6 +12,9 @@ RAW_SPLITS: dict[Dataset, tuple[str, ...]] = {"convfinqa": ("train", "dev"), "fi
 
 # ConvFinQA's test labels are private.
 REPORTING_SPLIT: dict[Dataset, str] = {"convfinqa": "dev", "finqa": "test"}
+
+# In questions: train, and the reporting split.
+OFFICIAL_SIZES: dict[Dataset, tuple[int, int]] = {"convfinqa": (11_104, 1490), "finqa": (6251, 1147)}
 
 # The cleaned ConvFinQA holds all its splits in this one file.
 CLEANED_FILE = "convfinqa_dataset.json"
@@ -48,6 +51,8 @@ class Conversation(BaseModel):
     report: Report
     questions: list[str]
     gold: list[Gold]  # empty where the record has no labels
+    # FinQA's answer in words, which may disagree with the program. Only `paper` pools show it.
+    written_answer: str = Field(default="", exclude_if=lambda text: not text)
 
     @property
     def allows_bare_number(self) -> bool:

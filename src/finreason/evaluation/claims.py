@@ -1,289 +1,185 @@
 """The papers' claims, each as a statement about an effect in the per-item results."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial, reduce
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import product
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from finreason.evaluation.parts import ROWS, TRAINING, read_table, seed_files, system_name, verdicts_beside
-from finreason.evaluation.stats import Effect, Judgement, judge_claim, paired_effect, seed_effect
-
-
-class NotRun(LookupError):
-    """The results hold no such system."""
-
-
-class Name(NamedTuple):
-    model: str
-    system: str  # such as `ppo-001` or `sft-final_answer`
-    setting: str
-
-
-class ItemResults:
-    def __init__(self, results: Sequence[Path]) -> None:
-        """`results` are parts and files, of which only the dialogue and ranking parts and the bandit's are read."""
-        self._rows: dict[Name, dict[Any, Any]] = {}
-        self.models: dict[str, dict[str, None]] = {}  # by the part's name
-        costs = []
-        for part in (path for path in results if (path / ROWS).is_file()):
-            for row in read_table(part / ROWS).query("study in ('dialogue', 'ranking')").to_dict("records"):
-                self._rows[Name(row["model"], system_name(row), row["setting"])] = row | {"part": part}
-                self.models.setdefault(part.name, {})[row["model"]] = None
-            costs += [read_table(part / TRAINING)] if (part / TRAINING).is_file() else []
-        self._costs = [row for table in costs for row in table.to_dict("records")]
-        self.bandit = next((pd.read_csv(path) for path in results if path.name == "bandit-seeds.csv"), None)
-
-    def has(self, name: Name) -> bool:
-        return name in self._rows
-
-    def quoted(self, name: Name) -> float:
-        """The paper's accuracy, or NaN."""
-        return float(self._rows.get(name, {}).get("paper_accuracy", "nan"))
-
-    def accuracy(self, name: Name) -> float:
-        return float(self._row(name)["accuracy"])
-
-    def items(self, name: Name, measure: str) -> pd.DataFrame:
-        """[page and id, seed] of `right`, `unparsed`, `steps` or `pick`. NaN where an item has none."""
-        row = self._row(name)
-        files = seed_files(row["part"] / Path(row["predictions"]).name, row.get("seeds", 1))
-        return pd.concat([_measure(file, measure, row.get("prompt")) for file in files], axis=1, ignore_index=True)
-
-    def cpu_seconds(self, name: Name) -> pd.Series[float]:
-        """By seed."""
-        self._row(name)
-        rows = [row for row in self._costs if Name(row["model"], system_name(row), row["setting"]) == name]
-        return pd.Series([row["cpu_seconds"] for row in rows], dtype=float)
-
-    def _row(self, name: Name) -> dict[Any, Any]:
-        if name not in self._rows:
-            raise NotRun(name.system)
-        return self._rows[name]
-
-
-def weighted_sum(terms: Iterable[tuple[float, pd.DataFrame]]) -> pd.DataFrame:
-    """Over the items that all have, seed by seed. A system with one seed, such as an untrained one, meets each."""
-    weights, frames = zip(*terms, strict=True)
-    seeds = min((frame.shape[1] for frame in frames if frame.shape[1] > 1), default=1)
-    spread = (frame.reindex(columns=range(seeds), method="ffill") for frame in frames)
-    total: pd.DataFrame = reduce(pd.DataFrame.add, map(pd.DataFrame.mul, spread, weights, strict=True))
-    return total.dropna()
-
-
-def _measure(kept: Path, measure: str, prompt: object) -> pd.Series[float]:
-    is_ranker = kept.suffix == ".jsonl"
-    verdicts = pd.read_json(kept if is_ranker else verdicts_beside(kept), lines=True, dtype=False)
-    right = "top1" if is_ranker else "execution" if prompt == "calculation_only" else "stated_right"
-    columns = verdicts.set_index(["page", "id"]).reindex(columns=[right, "steps", "pick"]).astype(float)
-    return columns.assign(right=columns[right].fillna(0), unparsed=columns["steps"].isna().astype(float))[measure]
-
+from finreason.evaluation.items import Contrast, ItemResults, Name, weighted_sum
+from finreason.evaluation.stats import Effect, paired_effect, seed_effect
 
 # A gain of less than two points counts as none.
 EQUIVALENCE_MARGIN = 0.02
 ABANDONED_SHARE = 0.05
-COLUMNS = [
-    "paper",
-    "claim",
-    "paper_effect",
-    *Judgement._fields,
-    "model",
-    "setting",
-    "statistic",
-    "holds_if",
-    "n",
-    "blind_accuracy",
-    "note",
-]
-MEASURES = {"right": "accuracy", "unparsed": "parse error rate", "steps": "steps a program"}
 
-Contrast = dict[Name, float]  # a weight for each system
+
+class Measure(NamedTuple):
+    name: str
+    margin: float  # the least effect that would matter, which stands in where the paper gives no figure
+
+
+MEASURES = {
+    "right": Measure("accuracy", EQUIVALENCE_MARGIN),
+    "unparsed": Measure("parse error rate", 0.01),
+    "steps": Measure("steps a program", 0.05),
+    "drift": Measure("share of picks that differ from SFT's", 0.02),
+    "cost": Measure("log ratio of CPU time", float(np.log(1.25))),
+    "pulls": Measure("share of the last window's pulls", ABANDONED_SHARE),
+}
+# Each finding's paper.
+FINDINGS = {
+    "prompts": "Yadav et al.",
+    "dialogue": "Yadav et al.",
+    "strong": "Kim et al.",
+    "weak": "Kim et al.",
+    "bandit": "Kim et al.",
+}
+STARTS = ("zero_shot", "untrained", "sft")
 
 
 class Claim(NamedTuple):
-    paper: str
+    finding: str
     text: str
     statistic: str
     effects: Callable[[], list[Effect]]  # all must hold
+    measure: str
+    systems: Sequence[Name] = ()
+    treated: Sequence[Name] = ()  # must have moved their models
     paper_effect: float = np.nan
     above: bool = True
     threshold: float = 0
-    model: str = ""
-    setting: str = ""
+    control: Contrast | None = None  # the method against more SFT
+
+    @property
+    def claimed(self) -> float:
+        """The effect that a replication must not rule out."""
+        side = 1 if self.above else -1
+        is_claimed = side * (self.paper_effect - self.threshold) > 0
+        return self.paper_effect if is_claimed else self.threshold + side * MEASURES[self.measure].margin
 
 
-def claims_table(results: Sequence[Path], profile: str, data: str) -> pd.DataFrame:
-    """One row a claim, for each model and kind of pool that the results hold."""
-    table = pd.DataFrame(_judged(ItemResults(results)), columns=COLUMNS)
-    if data == "sample":
-        table["note"] = ("DEMO, not a reproduction; " + table["note"]).str.removesuffix("; ")
-    return table.assign(profile=profile, data=data)
-
-
-def _judged(outcomes: ItemResults) -> Iterator[dict[str, object]]:
-    claims = [*_kim(outcomes), *_yadav(outcomes)]
-    for claim in claims:
-        try:
-            effects, note = claim.effects(), ""
-            found = judge_claim(effects, claim.threshold, above=claim.above, claims=len(claims))
-        except NotRun as missing:
-            effects, note = [], f"{missing} was not run"
-            found = Judgement(np.nan, np.nan, np.nan, np.nan, 0, "inconclusive")
-        if np.isinf(found.ci_low):
-            found, note = found._replace(ci_low=np.nan, ci_high=np.nan), "an interval needs more seeds or pages"
-        if claim.paper_effect < found.ci_low or claim.paper_effect > found.ci_high:
-            note = "the paper's effect is outside the interval"
-        blind = [Name("none", method, claim.setting) for method in ("chance", "calculator", "learned_blind")]
-        yield {
-            "paper": claim.paper,
-            "claim": claim.text,
-            "paper_effect": claim.paper_effect,
-            **found._asdict(),
-            "model": claim.model,
-            "setting": claim.setting,
-            "statistic": claim.statistic,
-            "holds_if": f"{'above' if claim.above else 'below'} {claim.threshold:g}",
-            "n": str(min((effect.n or 0 for effect in effects), default=0) or ""),
-            "blind_accuracy": max(map(outcomes.accuracy, filter(outcomes.has, blind)), default=np.nan),
-            "note": note,
-        }
+def claims_in(results: ItemResults) -> list[Claim]:
+    """For each model and setting. A claim's primary setting comes first."""
+    return [*_yadav(results), *_strong(results), *_weak(results), *_bandit(results)]
 
 
 def _compared(
-    outcomes: ItemResults,
-    paper: str,
-    text: str,
-    statistic: str,
-    *contrasts: Contrast,
-    measure: str = "right",
-    above: bool = True,
-    threshold: float = 0,
+    results: ItemResults, finding: str, text: str, statistic: str, *contrasts: Contrast, measure: str = "right"
 ) -> Claim:
     def effects() -> list[Effect]:
-        sums = (weighted_sum((w, outcomes.items(name, measure)) for name, w in c.items()) for c in contrasts)
-        return list(map(paired_effect, sums))
+        return [results.effect(contrast, measure) for contrast in contrasts]
 
-    quoted = [sum(weight * outcomes.quoted(name) for name, weight in contrast.items()) for contrast in contrasts]
-    known = [effect for effect in quoted if not np.isnan(effect) and measure == "right"]
-    paper_effect = (min if above else max)(known, default=np.nan)
-    names = [name for contrast in contrasts for name in contrast]
-    models = " and ".join(dict.fromkeys(name.model for name in names))
-    described = f"{MEASURES[measure]}: {statistic}"
-    return Claim(paper, text, described, effects, paper_effect, above, threshold, models, names[0].setting)
+    systems = list(dict.fromkeys(name for contrast in contrasts for name in contrast))
+    treated = [name for name in systems if name.system.partition("-")[0] not in STARTS]
+    quoted = min(_quoted(results, contrasts), default=np.nan) if measure == "right" else np.nan
+    return Claim(finding, text, statistic, effects, measure, systems, treated, quoted)
+
+
+def _quoted(results: ItemResults, contrasts: Sequence[Contrast]) -> list[float]:
+    sums = (sum(weight * results.figure(name, "paper_accuracy") for name, weight in own.items()) for own in contrasts)
+    return [effect for effect in sums if not np.isnan(effect)]
 
 
 def _less(model: str, setting: str, first: str, second: str, weight: float = 1) -> Contrast:
     return {Name(model, first, setting): weight, Name(model, second, setting): -weight}
 
 
-def _kim(outcomes: ItemResults) -> Iterator[Claim]:
-    claim = partial(_compared, outcomes, "Kim et al.")
-    strong, weak = (list(outcomes.models.get(role, ())) for role in ("strong", "weak"))
-    for pools in ("hard", "paper"):
-        for model in strong:
-            less = partial(_less, model, pools)
-            yield claim(
-                "RL does not beat SFT on the strong ranker",
-                "the best of PPO and GRPO, runs 001 and 002, less SFT",
-                *(less(f"{method}-{run}", "sft") for method in ("ppo", "grpo") for run in ("001", "002")),
-                above=False,
-                threshold=EQUIVALENCE_MARGIN,
-            )
-            yield Claim(
-                "Kim et al.",
-                "PPO is steadier than GRPO",
-                "share of picks that differ from SFT's, over runs 001 and 002: GRPO less PPO",
-                partial(_drift, outcomes, model, pools),
-                model=model,
-                setting=pools,
-            )
-            yield claim(
-                "GRPO degrades with longer training", "run 002 less run 001", less("grpo-002", "grpo-001"), above=False
-            )
-            yield Claim(
-                "Kim et al.",
-                "GRPO is cheaper than PPO",
-                "log ratio of CPU time for the same steps, run 002: PPO over GRPO",
-                partial(_cost, outcomes, model, pools),
-                model=model,
-                setting=pools,
-            )
-        for model, method in product(weak, ("rloo", "dpo")):
-            name, gain = method.upper(), _less(model, pools, f"{method}-001", "sft")
-            yield claim(f"{name} lifts the weak ranker", f"{name} less SFT", gain)
-            for other in strong:
-                both = gain | _less(other, pools, f"{method}-001", "sft", weight=-1)
-                # Harming the strong ranker more than the weak one is no lift.
-                yield claim(
-                    f"{name} lifts the weak ranker more than the strong one",
-                    "the weak one's gain, or that less the strong one's if lower",
-                    gain,
-                    both,
-                )
-    if (runs := outcomes.bandit) is not None:
-        yield Claim(
-            "Kim et al.",
-            "The bandit abandons the random arm",
-            "its share of the last window's pulls",
-            lambda: [seed_effect(runs.loc[runs["arm"] == "random", "share_of_last_pulls"])],
-            above=False,
-            threshold=ABANDONED_SHARE,
-        )
-
-
-def _drift(outcomes: ItemResults, model: str, pools: str) -> list[Effect]:
-    def picks(system: str) -> pd.DataFrame:
-        return outcomes.items(Name(model, system, pools), "pick")
-
-    moved = (
-        (weight, weighted_sum([(1, picks(f"{method}-{run}")), (-1, picks("sft"))]).ne(0).astype(float))
-        for (method, weight), run in product((("grpo", 0.5), ("ppo", -0.5)), ("001", "002"))
-    )
-    return [paired_effect(weighted_sum(moved))]
-
-
-def _cost(outcomes: ItemResults, model: str, pools: str) -> list[Effect]:
-    ppo, grpo = (outcomes.cpu_seconds(Name(model, f"{method}-002", pools)) for method in ("ppo", "grpo"))
-    return [seed_effect((ppo / grpo).map(np.log))]
-
-
-def _yadav(outcomes: ItemResults) -> Iterator[Claim]:
-    claim = partial(_compared, outcomes, "Yadav et al.")
-    for model in outcomes.models.get("dialogue", {}) | outcomes.models.get("hybrid", {}):
+def _yadav(results: ItemResults) -> Iterator[Claim]:
+    prompts, claim = partial(_compared, results, "prompts"), partial(_compared, results, "dialogue")
+    for model in results.models("dialogue", "hybrid"):
         less = partial(_less, model, "own")
-        yield claim(
-            "The hybrid prompt beats the final-answer one",
-            "hybrid less final answer, zero-shot",
-            less("zero_shot-hybrid", "zero_shot-final_answer"),
-        )
-        if not outcomes.has(Name(model, "sft", "own")):
+        hybrid = less("zero_shot-hybrid", "zero_shot-final_answer")
+        yield prompts("The hybrid prompt beats the final-answer one", "hybrid less final answer, zero-shot", hybrid)
+        if not results.has(Name(model, "sft", "own")):
             continue
-        rivals = [less("ldpo", other) for other in ("sft", "dpo", "idpo")]
-        rounds = {
-            Name(model, system, "own"): weight for system, weight in (("dpo", -1.0), ("idpo", 2.0), ("idpo3", -1.0))
-        }
-        yield claim(
-            "A calculation beats a direct answer",
-            "calculation less final answer, after SFT",
-            less("sft", "sft-final_answer"),
-        )
-        yield claim("SFT beats zero-shot", "SFT less zero-shot", less("sft", "zero_shot"))
-        yield claim("DPO beats SFT", "DPO less SFT", less("dpo", "sft"))
-        yield claim("DPO cuts parse errors", "DPO less SFT", less("dpo", "sft"), measure="unparsed", above=False)
-        yield claim("DPO lengthens programs", "DPO less SFT", less("dpo", "sft"), measure="steps")
+        calculation = less("sft", "sft-final_answer")
+        yield prompts("A calculation beats a direct answer", "calculation less final answer, after SFT", calculation)
+        yield prompts("SFT beats zero-shot", "SFT less zero-shot", less("sft", "zero_shot"))
+        dpo = less("dpo", "sft")
+        yield claim("DPO beats SFT", "DPO less SFT", dpo)._replace(control=less("dpo", "sft_continued"))
+        yield claim("DPO cuts parse errors", "DPO less SFT", dpo, measure="unparsed")._replace(above=False)
+        yield claim("DPO lengthens programs", "DPO less SFT", dpo, measure="steps")
         yield claim("Iterative DPO beats DPO", "two rounds less one", less("idpo", "dpo"))
-        yield claim(
-            "Iterative DPO beats DPO at equal steps", "two rounds less one of twice the steps", less("idpo", "dpo_long")
-        )
+        longer = less("idpo", "dpo_long")
+        yield claim("Iterative DPO beats DPO at equal steps", "two rounds less one of twice the steps", longer)
+        rounds = {Name(model, run, "own"): weight for run, weight in (("dpo", -1.0), ("idpo", 2.0), ("idpo3", -1.0))}
         yield claim("Further rounds of DPO gain less", "the second round's gain less the third's", rounds)
+        rivals = [less("ldpo", other) for other in ("sft", "dpo", "idpo")]
         yield claim(
             "Length-regularised DPO is shortest",
             "LDPO less the shortest of SFT, DPO and iDPO",
             *rivals,
             measure="steps",
+        )._replace(above=False)
+        yield claim(
+            "Length-regularised DPO is most accurate", "LDPO less the best of SFT, DPO and iDPO", *rivals
+        )._replace(control=less("ldpo", "sft_continued"))
+
+
+def _strong(results: ItemResults) -> Iterator[Claim]:
+    claim = partial(_compared, results, "strong")
+    for pools, model in product(("hard", "paper"), results.models("strong")):
+        less, first_runs = partial(_less, model, pools), [Name(model, f"{own}-001", pools) for own in ("ppo", "grpo")]
+        start = results.start_of(first_runs[0])
+        gains = [less(f"{method}-{run}", start) for method in ("ppo", "grpo") for run in ("001", "002")]
+        yield claim(
+            "RL does not beat SFT on the strong ranker", "the best of PPO and GRPO, runs 001 and 002, less SFT", *gains
+        )._replace(
             above=False,
+            threshold=EQUIVALENCE_MARGIN,
+            paper_effect=max(_quoted(results, gains), default=np.nan),
+            treated=first_runs,
         )
-        yield claim("Length-regularised DPO is most accurate", "LDPO less the best of SFT, DPO and iDPO", *rivals)
+        drift = partial(_drift, results, Name(model, start, pools))
+        statistic = "GRPO less PPO, over runs 001 and 002"
+        yield Claim("strong", "PPO is steadier than GRPO", statistic, drift, "drift", first_runs, first_runs)
+        longer = less("grpo-002", "grpo-001")
+        yield claim("GRPO degrades with longer training", "run 002 less run 001", longer)._replace(above=False)
+        timed = [Name(model, f"{method}-002", pools) for method in ("ppo", "grpo")]
+        statistic = "PPO over GRPO, for the same questions, run 002"
+        cost = partial(_cost, results, *timed)
+        yield Claim("strong", "GRPO is cheaper than PPO", statistic, cost, "cost", timed, first_runs)
+
+
+def _drift(results: ItemResults, start: Name) -> list[Effect]:
+    def changed(system: str) -> pd.DataFrame:
+        picks = (results.items(name, "pick") for name in (start._replace(system=system), start))
+        return weighted_sum(zip((1, -1), picks, strict=True)).ne(0).astype(float)
+
+    weights = product((("grpo", 0.5), ("ppo", -0.5)), ("001", "002"))
+    return [paired_effect(weighted_sum((weight, changed(f"{method}-{run}")) for (method, weight), run in weights))]
+
+
+def _cost(results: ItemResults, ppo: Name, grpo: Name) -> list[Effect]:
+    return [seed_effect((results.cpu_seconds(ppo) / results.cpu_seconds(grpo)).map(np.log))]
+
+
+def _weak(results: ItemResults) -> Iterator[Claim]:
+    def gain(model: str, pools: str, run: str, weight: float = 1) -> Contrast:
+        return _less(model, pools, run, results.start_of(Name(model, run, pools)), weight)
+
+    claim = partial(_compared, results, "weak")
+    for pools, model, method in product(("hard", "paper"), results.models("weak"), ("rloo", "dpo")):
+        name, run = method.upper(), f"{method}-001"
+        own, control = gain(model, pools, run), _less(model, pools, run, "sft_continued-001")
+        yield claim(f"{name} lifts the weak ranker", f"{name} less its start", own)._replace(control=control)
+        for other in results.models("strong"):
+            # Harming the strong ranker more than the weak one is no lift.
+            yield claim(
+                f"{name} lifts the weak ranker more than the strong one",
+                "the weak one's gain, or that less the strong one's if lower",
+                own,
+                own | gain(other, pools, run, weight=-1),
+            )
+
+
+def _bandit(results: ItemResults) -> Iterator[Claim]:
+    if (runs := results.bandit) is not None:
+        shares = runs.loc[runs["arm"] == "random", "share_of_last_pulls"]
+        claim = Claim(
+            "bandit", "The bandit abandons the random arm", "that arm's", lambda: [seed_effect(shares)], "pulls"
+        )
+        yield claim._replace(above=False, threshold=ABANDONED_SHARE)

@@ -1,27 +1,46 @@
 """Every figure of a table's row, from per-item results."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from statistics import fmean
+from statistics import fmean, stdev
 from typing import get_args
 
+import numpy as np
 import pandas as pd
 
 from finreason.evaluation.score import ErrorKind, PickScore, Prompt, TurnScore
-from finreason.evaluation.stats import page_bootstrap
+from finreason.evaluation.stats import accuracy_interval, page_bootstrap
+
+
+def is_right(verdict: TurnScore | PickScore) -> bool:
+    """The stated answer counts where the prompt asks for one, and otherwise the executed calculation."""
+    if isinstance(verdict, PickScore):
+        return verdict.top1
+    return bool(verdict.execution if verdict.stated_right is None else verdict.stated_right)
+
+
+def accuracy_metrics(seeds: Sequence[Sequence[TurnScore | PickScore]]) -> dict[str, float | None]:
+    """Every seed has the same items."""
+    ordered = [sorted(verdicts, key=lambda verdict: verdict.id) for verdicts in seeds]
+    correct = np.array([list(map(is_right, verdicts)) for verdicts in ordered], float)
+    low, high = accuracy_interval([verdict.page for verdict in ordered[0]], correct)
+    spread = stdev(correct.mean(axis=1)) if len(seeds) > 1 else None
+    accuracy = {"accuracy": correct.mean(), "ci_low": low, "ci_high": high, "n": correct.shape[1]}
+    return accuracy | {"seeds": len(seeds), "accuracy_mean": correct.mean(), "accuracy_sd": spread}
+
+
+def mean_over_seeds(seeds: Sequence[Mapping[str, float | None]]) -> dict[str, float | None]:
+    """A count that they share stays whole."""
+    by_name = {name: [figures[name] for figures in seeds] for name in seeds[0]}
+    return {name: own[0] if len(set(own)) == 1 else _mean_of_known(own) for name, own in by_name.items()}
 
 
 def reply_metrics(verdicts: Sequence[TurnScore], prompt: Prompt) -> dict[str, float | None]:
-    """Accuracy is the stated answer's where the prompt asks for one, and otherwise the executed calculation's."""
-    pages, executed = [v.page for v in verdicts], [bool(v.execution) for v in verdicts]
     metrics: dict[str, float | None] = {}
-    if prompt == "calculation_only":
-        metrics |= _accuracy(pages, executed)
-    else:
-        metrics |= _accuracy(pages, [bool(v.stated_right) for v in verdicts])
+    if prompt != "calculation_only":
         metrics["accuracy_et"] = fmean(bool(v.stated_tolerated) for v in verdicts)
         metrics["unanswered_rate"] = fmean(v.stated is None for v in verdicts)
     if prompt == "hybrid":
-        metrics["calculation_accuracy"] = fmean(executed)
+        metrics["calculation_accuracy"] = fmean(bool(v.execution) for v in verdicts)
     if prompt != "final_answer":
         metrics["program_accuracy"] = fmean(bool(v.program) for v in verdicts)
         metrics["parse_rate"] = fmean(v.steps is not None for v in verdicts)
@@ -43,10 +62,10 @@ def error_metrics(verdicts: Sequence[TurnScore]) -> dict[str, float]:
     }
 
 
-def ranking_metrics(verdicts: Sequence[PickScore]) -> dict[str, float]:
+def ranking_metrics(verdicts: Sequence[PickScore]) -> dict[str, float | None]:
     picked, best = fmean(verdict.reward for verdict in verdicts), fmean(verdict.best_reward for verdict in verdicts)
     return {
-        **_accuracy([verdict.page for verdict in verdicts], [verdict.top1 for verdict in verdicts]),
+        "accuracy_paper_ties": _mean_of_known(verdict.top1_or_tied for verdict in verdicts),
         "exact_match": fmean(verdict.exact for verdict in verdicts),
         "numeric_accuracy": fmean(verdict.numeric for verdict in verdicts),
         "logical_validity": fmean(verdict.logic for verdict in verdicts),
@@ -71,12 +90,7 @@ def bandit_metrics(runs: pd.DataFrame) -> pd.DataFrame:
     return arms.reset_index().assign(total_regret=totals.mean(), total_regret_sd=totals.std(), seeds=len(totals))
 
 
-def _accuracy(pages: list[str], correct: list[bool]) -> dict[str, float]:
-    low, high = page_bootstrap(pages, correct)
-    return {"accuracy": fmean(correct), "ci_low": low, "ci_high": high, "n": len(correct)}
-
-
-def _mean_of_known(counts: Iterable[int | None]) -> float | None:
+def _mean_of_known(counts: Iterable[float | None]) -> float | None:
     known = [count for count in counts if count is not None]
     return fmean(known) if known else None
 
@@ -87,7 +101,7 @@ def ablation_metrics(
     """Both map a dataset to its verdicts. `change` is from the reference, over the questions of all datasets."""
     turns, others = ([turn for dataset in verdicts for turn in side[dataset]] for side in (verdicts, reference))
     changes = [bool(turn.execution) - bool(other.execution) for turn, other in zip(turns, others, strict=True)]
-    low, high = page_bootstrap([turn.page for turn in turns], changes)
+    low, high = (0, 0) if turns == others else page_bootstrap([turn.page for turn in turns], changes)
     return {
         "accuracy": fmean(bool(turn.execution) for turn in turns),
         "change": fmean(changes),

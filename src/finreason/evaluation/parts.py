@@ -1,22 +1,29 @@
-"""A part is a folder with one row a system, each seed's per-item files, and the first seed's training curves."""
+"""A part is a folder with one row a system, each seed's per-item files, and training curves."""
 
 import hashlib
 import shutil
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from statistics import fmean, stdev
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from finreason.data.schema import Triple
-from finreason.evaluation.metrics import error_metrics, ranking_metrics, reply_metrics
+from finreason.data.schema import OFFICIAL_SIZES, Triple
+from finreason.evaluation.metrics import (
+    accuracy_metrics,
+    error_metrics,
+    mean_over_seeds,
+    ranking_metrics,
+    reply_metrics,
+)
 from finreason.evaluation.score import PickScore, Prompt, TurnScore
 from finreason.files import read_json, read_lines
 from finreason.papers import STUDIES, paper_columns
+from finreason.provenance import PARTIAL_COPY, describe_source
 
 DECIMALS = 4
 ROWS = "rows.csv"
@@ -32,7 +39,7 @@ HEADLINES = {
 }
 NAME_COLUMNS = ["study", "model", "method", "run", "prompt", "setting"]
 FIRST_COLUMNS = ["paper", "dataset", *NAME_COLUMNS, "accuracy", "ci_low", "ci_high", "n"]
-LAST_COLUMNS = ["profile", "data", "predictions"]
+LAST_COLUMNS = ["profile", "data", "train_data", "predictions"]
 
 LOGGED = [
     "loss",
@@ -49,6 +56,9 @@ LOGGED = [
 DOSES = ["margin", "update_norm", "final_kl", "reward_gain"]
 CURVES = "curves"
 CURVE_POINTS = 40
+CURVE_MEASURES = ["loss", "margin", "chosen_gain", "kl", "reward"]
+# The official train splits lose a few broken records.
+WHOLE_SHARE = 0.99
 
 Figures = dict[str, float | None]
 
@@ -67,6 +77,8 @@ class System(BaseModel):
     seed_offset: int = 0
     stands_in_for: str | None = None
     trained: bool = False
+    start: str | None = None  # the ranker that it goes on from
+    paper_method: str | None = None  # of the paper's row beside it, where that is not its own
     group: str | None = None  # its heading among DVC's metrics, where that is not its study
 
     @property
@@ -87,9 +99,19 @@ def system_name(row: Mapping[Any, Any]) -> str:
 
 
 def provenance(rows: pd.DataFrame) -> str:
-    profile, data = rows.iloc[0][["profile", "data"]]
-    warning = " DEMO: generated questions, not a reproduction." if data == "sample" else ""
-    return f"Profile {profile}, {data} data.{warning}"
+    return describe_source(rows.filter(LAST_COLUMNS).to_dict("records"))
+
+
+def source_of(data_table: Path, dataset: str | None = None) -> dict[str, str]:
+    """The last columns of a table. A copy is partial if it has the official reporting split and less to train on."""
+    splits = read_table(data_table)
+    source = {column: splits[column].iloc[0] for column in ("profile", "data")}
+    for name, (train, reporting) in OFFICIAL_SIZES.items():
+        own = splits[(splits["dataset"] == name) & (dataset in (None, name)) & (splits["data"] == "local")]
+        sizes = own["questions"].groupby(own["split"].isin(["train", "validation"])).sum()
+        if sizes.get(False) == reporting and sizes[True] < WHOLE_SHARE * train:
+            source["train_data"] = PARTIAL_COPY
+    return source
 
 
 def join_rows(parts: Sequence[Path]) -> pd.DataFrame:
@@ -100,7 +122,7 @@ def join_rows(parts: Sequence[Path]) -> pd.DataFrame:
     table["paper"] = table["study"].map({study: paper for study, (paper, _) in STUDIES.items()})
     middle = [column for column in table.columns if column not in FIRST_COLUMNS + LAST_COLUMNS]
     middle.sort(key=lambda column: column.startswith("paper_"))
-    return table.reindex(columns=[*FIRST_COLUMNS, *middle, *LAST_COLUMNS])
+    return table.reindex(columns=[*FIRST_COLUMNS, *middle, *(column for column in LAST_COLUMNS if column in table)])
 
 
 def join_errors(parts: Sequence[Path]) -> pd.DataFrame:
@@ -134,13 +156,18 @@ def split_summary(triples: Path) -> dict[str, object]:
 
 def read_table(path: Path) -> pd.DataFrame:
     return pd.read_csv(
-        path, dtype=dict.fromkeys([*NAME_COLUMNS, "commits"], str), keep_default_na=False, na_values=[""]
+        path,
+        dtype=dict.fromkeys([*NAME_COLUMNS, "commits", "sft_questions"], str),
+        keep_default_na=False,
+        na_values=[""],
     )
 
 
-def write_table(path: Path, rows: pd.DataFrame | Sequence[Mapping[str, object]]) -> None:
+def write_table(path: Path, rows: pd.DataFrame | Sequence[Mapping[Any, Any]]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    pd.DataFrame(rows).round(DECIMALS).to_csv(path, index=False, lineterminator="\n")
+    table = pd.DataFrame(rows)
+    rounded = table.round(dict.fromkeys(table.columns.drop("learning_rate", errors="ignore"), DECIMALS))
+    rounded.to_csv(path, index=False, lineterminator="\n")
 
 
 def write_part(
@@ -163,11 +190,12 @@ def write_part(
     rows, errors = [], []
     for system in (system for system in systems if not system.seed_offset):
         kept = part / f"{system.file_name}{'.json' if predictions else '.jsonl'}"
-        quoted = paper_columns(paper_figures, system.stands_in_for, system.method, system.run, system.prompt)
+        method = system.method if system.paper_method is None else system.paper_method
+        quoted = paper_columns(paper_figures, system.stands_in_for, method, system.run, system.prompt)
         figures = row_figures(kept, seeds[system.file_name], system.prompt or "calculation_only")
         named = {**source, "predictions": f"{location}/{kept.name}"}
-        rows.append(system.names | figures | quoted | named)
-        errors += [system.names | error_figures(kept) | named] if predictions else []
+        rows.append(system.names | figures | system.model_dump(include={"start"}, exclude_unset=True) | quoted | named)
+        errors += [system.names | error_figures(kept, seeds[system.file_name]) | named] if predictions else []
     for row in rows if systems[0].study == "ranking" else ():
         row["change_from_sft"] = change_from_sft(row, rows) if row.get("run") else None
     write_table(part / ROWS, rows)
@@ -181,8 +209,8 @@ def change_from_sft(row: Mapping[Any, Any], rows: Sequence[Mapping[Any, Any]]) -
 
 
 def write_training(part: Path, systems: Sequence[System], logs: Sequence[Path], source: Mapping[str, str]) -> None:
-    """One row a trained system and seed, with each logged figure's mean over the steps; and the first seed's curves."""
-    rows = []
+    """One row a trained system and seed, with each logged figure's mean over the steps; and the curves."""
+    rows, curves = [], dict[str, list[pd.DataFrame]]()
     for system, path in zip(systems, logs, strict=True):
         log = read_json(path) if path.suffix == ".json" else {"updates": read_lines(path, dict)}
         updates = pd.DataFrame(log.pop("updates"))
@@ -190,8 +218,9 @@ def write_training(part: Path, systems: Sequence[System], logs: Sequence[Path], 
         rows.append(
             system.names | {"seed_offset": system.seed_offset, "steps": updates["step"].max(), **log, **means, **source}
         )
-        if system.setting != "paper" and not system.seed_offset:
-            keep_curve(part, system.file_name, updates)
+        curves.setdefault(system.file_name, []).append(updates)
+    for name, seeds in curves.items():
+        keep_curve(part, name, seeds)
     if rows:
         write_table(part / TRAINING, rows)
 
@@ -200,7 +229,8 @@ def join_training(parts: Sequence[Path]) -> pd.DataFrame:
     """What each training did to its model, without what it cost on this machine."""
     tables = [read_table(part / TRAINING) for part in parts if (part / TRAINING).is_file()]
     columns = [*NAME_COLUMNS, "seed_offset", "steps", "loss", *DOSES, "profile", "data"]
-    table = pd.concat(tables or [pd.DataFrame()]).reindex(columns=columns)
+    table = pd.concat(tables or [pd.DataFrame()])
+    table = table.reindex(columns=[*columns, *table.filter(["train_data"])])
     return table.drop_duplicates([*NAME_COLUMNS, "seed_offset"])
 
 
@@ -208,14 +238,17 @@ def validation_accuracies(systems: Sequence[System], verdicts: Sequence[Path]) -
     """Means over the seeds, by group and system. A model is named only where its group has several."""
     found: dict[tuple[str, str, str], list[bool]] = {}
     for system, path in zip(systems, verdicts, strict=True):
-        right = [bool(item.get("top1", item.get("execution"))) for item in read_lines(path, dict)]
-        found.setdefault((system.group or system.study, system.model, system.dataset or system.method), []).extend(
-            right
-        )
+        key = (system.group or system.study, system.model, system.dataset or system.method)
+        found.setdefault(key, []).extend(rights_in(path))
     accuracies: dict[str, Any] = {}
     for (group, model, name), right in found.items():
         accuracies.setdefault(group, {}).setdefault(model, {})[name] = round(fmean(right), DECIMALS) if right else None
     return _without_lone_models(accuracies)
+
+
+def rights_in(verdicts: Path) -> list[bool]:
+    """Of a ranker, or of a model that writes programs."""
+    return [bool(item.get("top1", item.get("execution"))) for item in read_lines(verdicts, dict)]
 
 
 def _without_lone_models(groups: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
@@ -230,29 +263,27 @@ def verdicts_beside(submission: Path) -> Path:
     return submission.with_suffix(".verdicts.jsonl")
 
 
-def over_seeds(accuracies: Sequence[float]) -> dict[str, float | None]:
-    """A row's other figures are the first seed's."""
-    spread = stdev(accuracies) if accuracies[1:] else None
-    return {"seeds": len(accuracies), "accuracy_mean": fmean(accuracies), "accuracy_sd": spread}
-
-
-def keep_curve(part: Path, name: str, points: pd.DataFrame | list[dict[str, Any]]) -> None:
-    """Means over equal stretches of the steps."""
-    curve = pd.DataFrame(points).filter(["step", "loss", "reward"])
+def keep_curve(part: Path, name: str, seeds: Sequence[pd.DataFrame]) -> None:
+    """Means over the seeds, and over equal stretches of the steps."""
+    points = pd.concat(seeds).filter(["step", *CURVE_MEASURES]).astype(float).dropna(axis=1, how="all")
+    curve = points.groupby("step").mean().reset_index()
     stretches = curve.groupby(np.arange(len(curve)) * min(CURVE_POINTS, len(curve)) // len(curve))
-    write_table(part / CURVES / f"{name}.csv", stretches.mean().assign(step=stretches["step"].max()))
+    means = stretches.mean().assign(step=stretches["step"].max().astype(int), seeds=len(seeds))
+    write_table(part / CURVES / f"{name}.csv", means)
 
 
 def row_figures(kept: Path, seeds: int, prompt: Prompt = "calculation_only") -> Figures:
-    first, *others = (_of_one_seed(file, prompt) for file in seed_files(kept, seeds))
-    return first | over_seeds([figures["accuracy"] or 0.0 for figures in (first, *others)])
-
-
-def error_figures(kept: Path) -> Figures:
-    return dict(error_metrics(read_lines(verdicts_beside(kept), TurnScore)))
-
-
-def _of_one_seed(kept: Path, prompt: Prompt) -> Figures:
+    """Means over the seeds."""
     if kept.suffix == ".jsonl":
-        return dict(ranking_metrics(read_lines(kept, PickScore)))
-    return reply_metrics(read_lines(verdicts_beside(kept), TurnScore), prompt)
+        picks = [read_lines(file, PickScore) for file in seed_files(kept, seeds)]
+        return accuracy_metrics(picks) | mean_over_seeds(list(map(ranking_metrics, picks)))
+    turns = _turns(kept, seeds)
+    return accuracy_metrics(turns) | mean_over_seeds([reply_metrics(own, prompt) for own in turns])
+
+
+def error_figures(kept: Path, seeds: int) -> Figures:
+    return mean_over_seeds(list(map(error_metrics, _turns(kept, seeds))))
+
+
+def _turns(kept: Path, seeds: int) -> list[list[TurnScore]]:
+    return [read_lines(verdicts_beside(file), TurnScore) for file in seed_files(kept, seeds)]

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from finreason.data.facts import LABEL_WORDS, words_of
 from finreason.data.schema import Evidenced, Triple
 from finreason.files import write_json_list, write_lines
-from finreason.program.execute import Value
 from finreason.program.judge import judge
 from finreason.program.parse_reply import Calculation, judge_answer, read_answer, read_calculation
 from finreason.program.reward import result_of
@@ -56,8 +55,10 @@ class PickScore(BaseModel):
     page: str
     pick: int
     program: str
-    value: Value
+    value: float | str
+    text: str | None = Field(default=None, exclude_if=lambda text: text is None)
     top1: bool
+    top1_or_tied: bool | None = None  # as the paper's code counts
     exact: bool
     numeric: bool
     logic: bool

@@ -41,7 +41,6 @@ class PreferenceTrainer(Resumable, DPOTrainer):
 
     def __init__(self, *, objective: Objective, pairs: list[Preference], **arguments: Any) -> None:
         self._objective = objective
-        self._loss = getattr(import_module("finreason.generation.objectives"), objective.name)
         self._collate = DataCollatorForPreference(pad_token_id=0)
         self._measured: dict[str, list[float]] = {}
         super().__init__(**arguments, train_dataset=Dataset.from_list(pairs), data_collator=self._by_conversation)
@@ -70,8 +69,7 @@ class PreferenceTrainer(Resumable, DPOTrainer):
         pairs = Pairs(chosen, rejected, inputs["ref_chosen_logps"], inputs["ref_rejected_logps"], *lengths)
         for name, values in (("margin", pairs.margins), ("chosen_gain", chosen - pairs.ref_chosen_logprobs)):
             self._measured.setdefault(name, []).extend(values.tolist())
-        losses: Tensor = self._loss(pairs, self._objective, **self._objective.options)
-        return losses.sum() / self._pairs
+        return losses_of(pairs, self._objective).sum() / self._pairs
 
     def _prepare_dataset(self, dataset: Any, *_: Any) -> Any:
         """Already token ids, which TRL's own templating would not reproduce."""
@@ -94,6 +92,12 @@ class PreferenceTrainer(Resumable, DPOTrainer):
                 ]
         found = dict(gather_object(references))
         return [pair | found[repr(pair)] for pair in pairs]
+
+
+def losses_of(pairs: Pairs, objective: Objective) -> Tensor:
+    loss = getattr(import_module("finreason.generation.objectives"), objective.name)
+    losses: Tensor = loss(pairs, objective, **objective.options)
+    return losses
 
 
 def _logprobs(model: Any, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:

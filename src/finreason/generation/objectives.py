@@ -33,3 +33,13 @@ def dpo(pairs: Pairs, settings: Objective) -> Tensor:
 def ldpo(pairs: Pairs, settings: Objective) -> Tensor:
     """The same, where the weight is `dpo.length_alpha` unless the run gives one."""
     return dpo(pairs, settings)
+
+
+def sft(pairs: Pairs, settings: Objective) -> Tensor:
+    """The control: more SFT on the same turns, per token."""
+    return -pairs.chosen_logprobs / pairs.chosen_lengths
+
+
+def dpo_nll(pairs: Pairs, settings: Objective, *, nll_weight: float = 1.0) -> Tensor:
+    """With a likelihood term, which keeps the chosen reply from falling with the rejected one."""
+    return dpo(pairs, settings) + nll_weight * sft(pairs, settings)

@@ -4,6 +4,7 @@ On a CPU, TRL projects every position onto the vocabulary, though about one in s
 """
 
 import functools
+from collections.abc import Callable
 from types import MethodType
 from typing import Any, NamedTuple
 
@@ -18,22 +19,37 @@ NO_LOSS = -100
 ATTENTION_SPAN = 3000
 
 
-def project_labelled_positions_only(model: Any) -> None:
-    """Replace the forward pass that a TRL trainer has given `model`, keeping its outputs."""
-    trl_forward = model.forward
+def wanted_logits(model: Any) -> Callable[[Any, Tensor, Tensor], Tensor] | None:
+    """A quick way from the model, ids and wanted positions to what `plain_logits` gives. None if there is none."""
     ids = probe_ids(model, 3, 12)
     ids[1, :8], ids[2, :4] = ids[0, :8], ids[0, :4]
     wanted = (torch.arange(12, device=ids.device) >= 6).expand(3, 12)
-
-    @functools.cache
-    def plain() -> Tensor:
-        logits: Tensor = model(input_ids=ids, use_cache=False).logits[wanted]
-        return logits
-
+    plain = functools.cache(lambda: plain_logits(model, ids, wanted))
     if not agrees("the loss", model, lambda: logits_by_rows(model, ids, wanted), plain):
-        return
+        return None
     can_share = agrees("a shared prompt", model, lambda: logits_by_tree(model, prefix_tree(ids, wanted)), plain)
     longest_shared = packable_length(model.config) if can_share else 0
+
+    def cheapest(model: Any, ids: Tensor, wanted: Tensor) -> Tensor:
+        tree = prefix_tree(ids, wanted) if len(ids) > 1 and ids.shape[1] <= longest_shared else None
+        if tree and _cost(len(tree.tokens)) < len(ids) * _cost(ids.shape[1]):
+            return logits_by_tree(model, tree)
+        # Padding is on the right, where a causal model cannot see it.
+        return logits_by_rows(model, ids, wanted)
+
+    return cheapest
+
+
+def plain_logits(model: Any, ids: Tensor, wanted: Tensor) -> Tensor:
+    logits: Tensor = model(input_ids=ids, use_cache=False).logits[wanted]
+    return logits
+
+
+def project_labelled_positions_only(model: Any) -> None:
+    """Replace the forward pass that a TRL trainer has given `model`, keeping its outputs."""
+    trl_forward = model.forward
+    if not (logits_of := wanted_logits(model)):
+        return
 
     @functools.wraps(type(model).forward)
     def forward(self: Any, *, fused_lm_head: bool = False, **inputs: Any) -> Any:
@@ -43,12 +59,7 @@ def project_labelled_positions_only(model: Any) -> None:
         ids, labels = inputs["input_ids"], inputs["labels"][:, 1:]
         check_length(self.config, ids.shape[1])
         labelled = labels != NO_LOSS
-        tree = prefix_tree(ids, labelled) if len(ids) > 1 and ids.shape[1] <= longest_shared else None
-        if tree and _cost(len(tree.tokens)) < len(ids) * _cost(ids.shape[1]):
-            logits = logits_by_tree(self, tree).float()
-        else:
-            # Padding is on the right, where a causal model cannot see it.
-            logits = logits_by_rows(self, ids, labelled).float()
+        logits = logits_of(self, ids, labelled).float()
         log_probs = logits.log_softmax(-1)
         targets = labels[labelled]
 

@@ -40,7 +40,7 @@ def write_tracked_keys(path: Path = Path("params.yaml")) -> None:
     yaml.representer.add_representer(type(None), lambda own, _: own.represent_scalar("tag:yaml.org,2002:null", "null"))
     params = yaml.load(path)
     profile = params["profiles"][params["profile"]]
-    absent = [(params, "seeds", 1), (params, "models", {}), (params, "defaults", {})]
+    absent = [(params, "seeds", 1), (params, "protocol", "short"), (params, "models", {}), (params, "defaults", {})]
     absent += [(profile, "sample", params.get("defaults", {}).get("sample")), (profile, "hardware", {})]
     absent += [(profile, "evidence", {}), *((profile, study, None) for study in STUDIES)]
     absent = [entry for entry in absent if entry[1] not in entry[0]]

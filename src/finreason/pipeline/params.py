@@ -1,6 +1,7 @@
 """Reads `params.yaml`: merges each profile with the defaults, validates it, and finds the user's own files."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from finreason.config import ModelRef, Objective, Params, Run
 from finreason.data.schema import CLEANED_FILE, RAW_SPLITS, REPORTING_SPLIT, Dataset
 from finreason.errors import InputError, describe
 from finreason.pipeline.fingerprint import function_named, reach
+from finreason.pipeline.trials import RATE, combinations
 
 STUDIES = ("dialogue", "generative", "ranking", "best")
 OBJECTIVES = {"dialogue": "finreason.generation.objectives", "ranking": "finreason.ranking.objectives"}
@@ -30,6 +32,8 @@ def load_params(path: Path, overrides: Mapping[str, Any]) -> Params:
         params = Params.model_validate(_resolved(written))
         for study in OBJECTIVES:
             objectives_of(params, study)
+        if params.protocol == "full" and not any(getattr(own, "sweep", None) for _, own in params.active):
+            raise InputError("protocol: full needs a study with a sweep, as under full_protocol in the manual")
     except (ValidationError, InputError) as error:
         faults = describe(error) if isinstance(error, ValidationError) else [str(error)]
         source = f"{path} with --config" if overrides else path
@@ -51,14 +55,16 @@ def objectives_of(params: Params, study: str) -> dict[str, Objective]:
     objectives = {}
     for name, run in runs.items():
         try:
-            objectives[name] = _objective(params, OBJECTIVES[study], run)
+            # Each value of a sweep must make an objective. A trial then sets its own.
+            for values in combinations({key: own for key, own in run.sweep.items() if key != RATE}):
+                objectives[name] = _objective(params, OBJECTIVES[study], run, (run.model_extra or {}) | values)
         except ValueError as error:
             cause = describe(error)[0] if isinstance(error, ValidationError) else error
             raise InputError(f"profiles.{params.profile}.{study}.runs.{name}.{cause}") from error
     return objectives
 
 
-def _objective(params: Params, module: str, run: Run) -> Objective:
+def _objective(params: Params, module: str, run: Run, given: Mapping[str, Any]) -> Objective:
     """Its values are the entry's, or else the shared ones that its function reads: no other can retrain it."""
     function = function_named(module, run.objective)
     is_ranking = module == OBJECTIVES["ranking"]
@@ -74,7 +80,7 @@ def _objective(params: Params, module: str, run: Run) -> Objective:
         zip((argument.arg for argument in function.args.kwonlyargs), function.args.kw_defaults, strict=True)
     )
     by_the_loop = {"samples", "passes", "critic_learning_rate"} if is_ranking else set()
-    known, given = (read & Objective.model_fields.keys()) | by_the_loop, run.model_extra or {}
+    known = (read & Objective.model_fields.keys()) | by_the_loop
     if unknown := given.keys() - known - keywords.keys():
         raise ValueError(f"{min(unknown)}: unknown key, which {run.objective} does not read")
     if missing := [name for name, default in keywords.items() if default is None and name not in given]:
@@ -103,12 +109,23 @@ def _resolved(written: Mapping[str, Any]) -> dict[str, Any]:
     defaults, registry, profiles = content.pop("defaults", {}), content.get("models", {}), content.get("profiles")
     if not isinstance(defaults, Mapping):
         raise InputError("defaults: expected keys and values")
+    under_protocol = partial(_under_protocol, is_full=content.get("protocol") == "full")
     if isinstance(profiles, Mapping) and isinstance(registry, Mapping):
         content["profiles"] = {
-            name: _profile(profile, defaults, registry) if isinstance(profile, Mapping) else profile
-            for name, profile in profiles.items()
+            name: _profile(under_protocol(own), under_protocol(defaults), registry) if isinstance(own, Mapping) else own
+            for name, own in profiles.items()
         }
     return content
+
+
+def _under_protocol(sections: Mapping[str, Any], *, is_full: bool) -> dict[str, Any]:
+    """A study's `full_protocol` overrides its other keys, or is left out."""
+    resolved = dict(sections)
+    for name in (name for name in STUDIES if isinstance(sections.get(name), Mapping)):
+        study = dict(sections[name])
+        overrides = study.pop("full_protocol", None)
+        resolved[name] = _merged(study, overrides) if is_full and overrides else study
+    return resolved
 
 
 def _profile(own: Mapping[str, Any], defaults: Mapping[str, Any], registry: Mapping[str, Any]) -> Any:

@@ -37,7 +37,7 @@ RUN_STEP = (
     f"{shlex.quote(sys.executable)} -m finreason.pipeline.run {{params.job:q}} {{log:q}}"
 )
 REASONS_SHOWN = 4
-SLOW_STEPS = ("train_", "mine_", "answer_", "rank_", "ask_", "download_")
+SLOW_STEPS = ("train_", "mine_", "measure_", "answer_", "rank_", "ask_", "download_")
 
 
 def refuse(cause: object) -> NoReturn:

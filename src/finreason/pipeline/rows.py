@@ -16,7 +16,7 @@ from pydantic import BaseModel, TypeAdapter
 from finreason.pipeline.fingerprint import hash_text
 from finreason.pipeline.job import Job
 
-SCORING_STEPS = ("answer_conversations", "rank_pools")
+SCORING_STEPS = ("answer_conversations", "measure_on_pairs", "rank_pools")
 _RUNS, _VARIABLE = Path(".snakemake/rows"), "FINREASON_ROWS"
 
 

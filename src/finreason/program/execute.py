@@ -78,3 +78,7 @@ def _operand(argument: str, results: list[Value]) -> float:
     if isinstance(value, str):
         raise InvalidProgram(f"arithmetic on {value!r}")
     return value
+
+
+def write_value(value: float | str) -> str:
+    return value if isinstance(value, str) else f"{value:.{DECIMALS}f}".rstrip("0").rstrip(".")

@@ -18,7 +18,7 @@ class Checks(NamedTuple):
     format: bool  # it is a list of calls, whether or not they make sense
 
 
-def check(program: str, stated: Value | None, answer: Value, table: Table, tolerance: float) -> Checks:
+def check(program: str, stated: float | str | None, answer: float | str, table: Table, tolerance: float) -> Checks:
     exact = stated == answer
     if stated is None or isinstance(stated, str) or isinstance(answer, str):
         numeric = exact

@@ -9,6 +9,7 @@ from scipy.stats import rankdata
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from finreason.config import Baseline
+from finreason.program.parse_reply import judge_answer, read_answer
 from finreason.program.reward import result_of
 from finreason.program.syntax import InvalidProgram, page_numbers, parse, size_of, steps_of
 from finreason.ranking.data import POOL_SIZE, Candidate, Pool, Question
@@ -60,13 +61,22 @@ def _features(pool: Pool) -> NDArray[np.float64]:
     for candidate, steps, sizes, shape in zip(pool.candidates, programs, operands, shapes, strict=True):
         shared = [uses[size] for size in sizes] or [0]
         among = [min(shared), max(shared), sum(shared) / len(shared), operands.count(sizes), shapes.count(shape)]
-        rows.append([*blind_features(steps, candidate.value), *among])
+        rows.append([*blind_features(steps, candidate.value), *_spelling(candidate.text), *among])
     own = np.column_stack([rows, calculator(pool)])
     return np.hstack([own, rankdata(own, axis=0)])
 
 
 def _adds_up(candidate: Candidate) -> bool:
-    return result_of(candidate.program, table=[]) == candidate.value
+    result = result_of(candidate.program, table=[])
+    if candidate.text is None or result is None:
+        return result == candidate.value
+    return judge_answer(read_answer(candidate.text), result).right
+
+
+def _spelling(text: str | None) -> list[float]:
+    if text is None:
+        return []
+    return [len(text), len(text.partition(".")[2]), sum(map(str.isalpha, text)), *(sign in text for sign in "$%,")]
 
 
 def _steps(candidate: Candidate) -> Steps:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from finreason.data.facts import Fact
-from finreason.program.execute import Value
+from finreason.program.execute import write_value
 from finreason.program.syntax import (
     ARITHMETIC,
     TABLE_OPERATIONS,
@@ -57,7 +57,7 @@ def alignment(fact: Fact, other: Fact) -> str | None:
     return "column" if fact.in_table and other.in_table and fact.position == other.position else None
 
 
-def blind_features(steps: Steps, value: Value) -> list[float]:
+def blind_features(steps: Steps, value: float | str) -> list[float]:
     """From the program and its value alone."""
     numbers = page_numbers(steps)
     features = [len(steps), len(numbers), OPERATIONS.index(steps[-1].operation) if steps else ABSENT]
@@ -72,7 +72,7 @@ def blind_features(steps: Steps, value: Value) -> list[float]:
     features += [max(sizes) - min(sizes), min(sizes), len({(form[2], form[3]) for form in forms})]
     if isinstance(value, str):
         return [*features, *[ABSENT] * 6, value == "yes"]
-    return [*features, *_form(f"{value:.5f}".rstrip("0").rstrip(".")), ABSENT]
+    return [*features, *_form(write_value(value)), ABSENT]
 
 
 def place_features(places: list[Fact | None], last_row: int) -> list[float]:

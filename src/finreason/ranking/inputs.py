@@ -19,7 +19,7 @@ from finreason.data.facts import Fact
 from finreason.errors import InputError
 from finreason.models.fast_paths import context_length
 from finreason.models.hub import load_pretrained
-from finreason.program.execute import Value
+from finreason.program.execute import write_value
 from finreason.program.syntax import size_of
 from finreason.ranking.data import POOL_SIZE, Candidate, Pool, Question
 
@@ -32,6 +32,8 @@ FILLER_STEP = 8
 
 
 def evidence_lines(question: Question, reading: RankerInput) -> list[str]:
+    if reading.evidence == "none":
+        return []
     return fact_lines(question.facts) if reading.evidence == "selected" else full_report(question.report, 1)[0]
 
 
@@ -39,7 +41,7 @@ def candidate_text(question: Question, candidate: Candidate, reading: RankerInpu
     program = candidate.program
     if reading.evidence == "selected" and not program.startswith("table_"):
         program = _with_sources(program, question.facts)
-    return f"{program} = {_shown(candidate.value)}"
+    return f"{program} = {write_value(candidate.value) if candidate.text is None else candidate.text}"
 
 
 def _with_sources(program: str, facts: list[Fact]) -> str:
@@ -62,10 +64,6 @@ def _with_sources(program: str, facts: list[Fact]) -> str:
         return " ".join(filter(None, words))
 
     return _OPERAND.sub(describe, program)
-
-
-def _shown(value: Value) -> str:
-    return value if isinstance(value, str) else f"{value:.5f}".rstrip("0").rstrip(".")
 
 
 class Packed(NamedTuple):

@@ -18,8 +18,8 @@ class Rollout(NamedTuple):
     """What is fixed of a question once its actions are drawn. Log-probabilities are [candidate]."""
 
     gold: int
-    rejected: int  # the wrong candidate that SFT likes best
-    ref_logprobs: Tensor  # SFT's
+    rejected: int  # the wrong candidate that the starting model likes best
+    ref_logprobs: Tensor  # the starting model's
     old_logprobs: Tensor  # of the policy that drew the actions
     expected: Tensor  # the reward that the critic then expected
     actions: Tensor  # [sample]
@@ -33,7 +33,7 @@ class Outcome(NamedTuple):
 
 
 def on_mistakes[Loss: Callable[..., Outcome]](objective: Loss) -> Loss:
-    """Marks an objective that trains only on the questions that SFT gets wrong."""
+    """Marks an objective that trains only on the questions that the starting model gets wrong."""
     objective.__dict__["on_mistakes"] = True
     return objective
 
@@ -69,7 +69,7 @@ def rloo(logprobs: Tensor, value: Tensor, rollout: Rollout, settings: Objective)
 
 @on_mistakes
 def dpo(logprobs: Tensor, value: Tensor, rollout: Rollout, settings: Objective) -> Outcome:
-    """Gold against what SFT picked."""
+    """Gold against what the starting model picked."""
     log_ratios = logprobs - rollout.ref_logprobs
     return Outcome(-logsigmoid(settings.beta * (log_ratios[rollout.gold] - log_ratios[rollout.rejected])))
 

@@ -1,12 +1,12 @@
-"""The paper's pools of candidates, and hard ones. Each has distinct values, and gold at a random slot.
+"""Hard pools of candidates. Each has distinct values, and gold at a random slot.
 
-A hard pool's programs are proposed from train's templates and drawn by the odds that they are gold, from a model that
+A pool's programs are proposed from train's templates and drawn by the odds that they are gold, from a model that
 sees no question and was fitted on other pages. None comes from the pool's own gold, which it would then resemble.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, count, islice, product
+from itertools import chain, islice, product
 from math import isclose
 from random import Random
 from typing import NamedTuple
@@ -20,17 +20,12 @@ from finreason.config import HardPools
 from finreason.data.datasets import fit_out_of_fold, fold_of
 from finreason.data.facts import facts_of
 from finreason.data.schema import Conversation
-from finreason.program.execute import DECIMALS, Table, Value
+from finreason.program.execute import Value
 from finreason.program.reward import result_of
-from finreason.program.syntax import ARITHMETIC, TABLE_OPERATIONS, parse, steps_of, to_text
+from finreason.program.syntax import parse, steps_of, to_text
 from finreason.ranking.data import POOL_SIZE, Candidate, Pool
 from finreason.ranking.features import FactIndex, Steps, blind_features, place_features
 from finreason.ranking.templates import Templates
-
-SIMILAR = 3
-WRONG_OPERATIONS = 2
-SPREAD = 0.1
-TRIES = 30
 
 NEGATIVES = 20
 
@@ -47,7 +42,7 @@ def unlike(offered: Iterable[Candidate], taken: list[Candidate]) -> Iterator[Can
             yield candidate
 
 
-def same_answer(first: Value, second: Value) -> bool:
+def same_answer(first: float | str, second: float | str) -> bool:
     """A share and its percentage are one answer: FinQA's labels give now one, now the other."""
     if isinstance(first, str) or isinstance(second, str) or first == second:
         return first == second
@@ -61,63 +56,6 @@ def draw_pool(question: Conversation, offered: Iterable[Candidate], draw: Random
     candidates = [gold, *islice(unlike(offered, [gold]), POOL_SIZE - 1)]
     draw.shuffle(candidates)
     return Pool(id=question.id, candidates=candidates, gold=candidates.index(gold))
-
-
-def paper_pool(question: Conversation, seed: int) -> Pool:
-    """Broken programs fill what the other two kinds leave, as they can state any value."""
-    draw = Random(f"{seed}:paper:{question.id}")
-    gold = gold_candidate(question)
-    steps = steps_of(parse(gold.program))
-    taken = [gold]
-    offered = chain(
-        islice(unlike(_similar(gold, draw), taken), SIMILAR),
-        islice(unlike(_wrong_operations(steps, question.report.table, draw), taken), WRONG_OPERATIONS),
-        _broken(gold, steps, draw),
-    )
-    return draw_pool(question, offered, draw)
-
-
-def _similar(gold: Candidate, draw: Random) -> Iterator[Candidate]:
-    """Gold's program with another value, in as few more decimals as will do: they would give gold away."""
-    if isinstance(gold.value, str):
-        yield Candidate(program=gold.program, value="no" if gold.value == "yes" else "yes")
-        return
-    for decimals in range(_decimals(gold.value), DECIMALS + 1):
-        for _ in range(TRIES):
-            moved = round(gold.value * draw.uniform(1 - SPREAD, 1 + SPREAD), decimals)
-            if abs(moved - gold.value) <= SPREAD * abs(gold.value):
-                yield Candidate(program=gold.program, value=moved)
-
-
-def _wrong_operations(steps: Steps, table: Table, draw: Random) -> Iterator[Candidate]:
-    swaps = [
-        to_text((*steps[:at], step._replace(operation=operation), *steps[at + 1 :]))
-        for at, step in enumerate(steps)
-        for operation in (TABLE_OPERATIONS if step.operation in TABLE_OPERATIONS else ARITHMETIC[:4])
-    ]
-    for program in draw.sample(swaps, len(swaps)):
-        if (value := result_of(program, table)) is not None:
-            yield Candidate(program=program, value=value)
-
-
-def _broken(gold: Candidate, steps: Steps, draw: Random) -> Iterator[Candidate]:
-    faults = [f"{gold.program}, add(#{len(steps)}, const_1)"]
-    if steps:
-        faults += [gold.program[:-1], gold.program.replace("(", " ", 1), gold.program.replace(", ", " ", 1)]
-    draw.shuffle(faults)
-    for attempt in count():
-        yield Candidate(program=faults[attempt % len(faults)], value=_far_from(gold.value, draw))
-
-
-def _far_from(value: Value, draw: Random) -> float:
-    if isinstance(value, str) or abs(value) < 1e-3:
-        return round(draw.uniform(1, 100), 2)
-    factor = draw.uniform(1.5, 10) ** draw.choice((-1, 1))
-    return round(value * factor, max(_decimals(value), 2 if abs(value) < 100 else 0))
-
-
-def _decimals(value: float) -> int:
-    return next((decimals for decimals in range(DECIMALS) if round(value, decimals) == value), DECIMALS)
 
 
 class Proposals(NamedTuple):

@@ -31,13 +31,14 @@ from finreason.ranking.objectives import Outcome, Rollout, kl
 
 WARMUP_SHARE = 0.05
 MAX_GRADIENT_NORM = 1.0
+MEASURED_QUESTIONS = 300
 
 
 class RankingExample(NamedTuple):
     packed: Packed
     gold: int
     rewards: Tensor  # [candidate]
-    reference: Tensor | None  # [candidate]: SFT's log-probabilities, once there is an SFT
+    reference: Tensor | None  # [candidate]: the starting model's log-probabilities; None in SFT itself
 
 
 def example(question: Question, pool: Pool, packer: Packer, reward: Reward, reference: Scores | None) -> RankingExample:
@@ -51,7 +52,7 @@ def training_set(examples: Sequence[RankingExample], objective: Objective) -> li
         return list(examples)
     mistakes = [item for item in examples if item.reference is not None and item.reference.argmax() != item.gold]
     if not mistakes:
-        raise InputError(f"SFT gets every question right, so {objective.name} has nothing to learn from")
+        raise InputError(f"the starting model gets every question right, so {objective.name} has nothing to learn from")
     return mistakes
 
 
@@ -73,7 +74,7 @@ class Update(BaseModel):
     loss: float
     reward: float  # expected under the policy
     entropy: float
-    kl: float | None = None  # to SFT
+    kl: float | None = None  # to the start
     clip_fraction: float | None = None
     zero_advantage_share: float | None = None
 
@@ -83,9 +84,11 @@ class Training(BaseModel):
     seconds: float = 0
     cpu_seconds: float = 0
     peak_memory_mb: int = 0  # on the GPU where there is one, and otherwise the process's
-    # Means over the questions at the end, against SFT: the KL, and the rise in expected reward.
+    # Means over training questions at the end, against the start.
     final_kl: float | None = None
-    reward_gain: float | None = None
+    reward_gain: float | None = None  # expected under the policy
+    chosen_gain: float | None = None  # in gold's log-probability
+    objective_gain: float | None = None
     updates: list[Update] = []
 
 
@@ -106,8 +109,9 @@ class ActorCritic(nn.Module):
         return logprobs, self.critic((logprobs.exp() @ states).detach())[0]
 
 
-def steps_of(config: EpochConfig, questions: int) -> int:
-    return config.epochs * math.ceil(questions / config.batch_size)
+def steps_of(config: EpochConfig, questions: int, passes: int = 1) -> int:
+    """Every objective sees as many batches, so further passes over each are further steps."""
+    return passes * config.epochs * math.ceil(questions / config.batch_size)
 
 
 def train(
@@ -171,15 +175,24 @@ def train(
                 saved.save(len(log.updates), optimizer, scheduler, log.model_dump())
     meter.record()
     if accelerator.is_main_process and examples[0].reference is not None:
-        log.final_kl, log.reward_gain = _change_from_sft(model, examples)
+        changes = [_change(model, item, objective) for item in examples[:MEASURED_QUESTIONS]]
+        return log.model_copy(update={name: fmean(own[name] for own in changes) for name in changes[0]})
     return log
 
 
 @torch.no_grad()
-def _change_from_sft(model: nn.Module, examples: Sequence[RankingExample]) -> tuple[float, float]:
-    pairs = [(model(item.packed)[0].cpu(), _reference(item), item.rewards) for item in examples]
-    divergence = fmean(float(kl(now, then)) for now, then, _ in pairs)
-    return divergence, fmean(float((now.exp() - then.exp()) @ rewards) for now, then, rewards in pairs)
+def _change(model: nn.Module, item: RankingExample, objective: Objective) -> dict[str, float]:
+    """An objective with advantages gains reward, and any other gains the fall of its loss."""
+    (now, value), then = (output.cpu() for output in model(item.packed)), _reference(item)
+    rollout = _draw(item, then, value, objective.samples, seed=0)
+    before, after = (_loss_of(objective)(own, value, rollout, objective, **objective.options) for own in (then, now))
+    reward_gain = float((now.exp() - then.exp()) @ item.rewards)
+    return {
+        "final_kl": float(kl(now, then)),
+        "reward_gain": reward_gain,
+        "chosen_gain": float((now - then)[item.gold]),
+        "objective_gain": float(before.loss - after.loss) if after.advantages is None else reward_gain,
+    }
 
 
 def _add_up_gradients(model: nn.Module, accelerator: Accelerator) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from finreason.data.readers import read_records
-from finreason.data.schema import REPORTING_SPLIT, Triple
+from finreason.data.schema import REPORTING_SPLIT, Conversation, Triple
 from finreason.evaluation.metrics import ablation_metrics, bandit_metrics
 from finreason.evaluation.parts import (
     DECIMALS,
@@ -22,44 +22,60 @@ from finreason.evaluation.parts import (
     ROWS,
     change_from_sft,
     error_figures,
-    join_rows,
     read_table,
     row_figures,
     seed_files,
     verdicts_beside,
-    write_table,
 )
 from finreason.evaluation.score import PickScore, TurnScore
+from finreason.evaluation.sweeps import RUN_COLUMNS, choose
 from finreason.files import read_json, read_lines
 from finreason.program.judge import judge
 from finreason.program.parse_reply import judge_answer
+from finreason.ranking.paper_pools import gold_text
 from finreason.report.manual import stale_headlines, stale_intervals
-from finreason.report.publish import join_published, parts_in
+from finreason.report.publish import is_outdated, join_published, parts_in
 
 PUBLISHED = Path("results/published")
 SHIPPED_RESULTS = PUBLISHED / "shipped"
+OVER_SEEDS = ("seeds", "accuracy_mean", "accuracy_sd")
 
-# By id: the turn, and whether a bare number is a program for it.
-Gold = dict[str, tuple[Triple, bool]]
+# By id: the turn, and its record.
+Gold = dict[str, tuple[Triple, Conversation]]
 
 
 def audit(folder: Path, gold: Gold | None = None) -> list[str]:
-    faults = [fault for part in parts_in(folder) for fault in _part_faults(part, gold)]
-    return [*faults, *_bandit_faults(folder), *_ablation_faults(folder), *_joined_faults(folder)]
+    faults = [fault for part in parts_in(folder) for fault in _part_faults(part, gold, is_outdated(folder))]
+    return [
+        *faults,
+        *_bandit_faults(folder),
+        *_ablation_faults(folder),
+        *_sweep_faults(folder),
+        *_joined_faults(folder),
+    ]
 
 
-def _part_faults(part: Path, gold: Gold | None) -> Iterator[str]:
-    rows = read_table(part / ROWS).to_dict("records")
+def _part_faults(part: Path, gold: Gold | None, outdated: bool = False) -> Iterator[str]:
+    rows, seeds = read_table(part / ROWS).to_dict("records"), {}
     for row in rows:
         kept = part / Path(row["predictions"]).name
-        figures = row_figures(kept, row.get("seeds", 1), row.get("prompt", "calculation_only"))
+        seeds[kept], prompt = row.get("seeds", 1), row.get("prompt", "calculation_only")
+        figures = row_figures(kept, seeds[kept], prompt)
+        if outdated:
+            # The first seed's figures, and an interval that may have no width.
+            figures = row_figures(kept, 1, prompt) | {name: figures[name] for name in OVER_SEEDS}
+            figures |= dict.fromkeys(
+                ["ci_low", "ci_high"] if row["ci_low"] == row["ci_high"] else [], figures["accuracy"]
+            )
         if row["study"] == "ranking" and not pd.isna(row["run"]):
             figures["change_from_sft"] = change_from_sft(row, rows)
         yield from _differences(f"{part / ROWS}, {kept.stem}", row, figures)
-        yield from misjudged(kept, row.get("seeds", 1), gold) if gold else ()
+        yield from misjudged(kept, seeds[kept], gold) if gold else ()
     for row in read_table(part / ERRORS).to_dict("records") if (part / ERRORS).exists() else ():
         kept = part / Path(row["predictions"]).name
-        yield from _differences(f"{part / ERRORS}, {kept.stem}", row, error_figures(kept))
+        yield from _differences(
+            f"{part / ERRORS}, {kept.stem}", row, error_figures(kept, 1 if outdated else seeds[kept])
+        )
 
 
 def _bandit_faults(folder: Path) -> Iterator[str]:
@@ -81,14 +97,25 @@ def _ablation_faults(folder: Path) -> Iterator[str]:
             yield from _differences(f"{table}, {row['variant']}", row, figures)
 
 
+def _sweep_faults(folder: Path) -> Iterator[str]:
+    """A trial's per-item files are not published, so only the choice among the trials is checked."""
+    for file in sorted(folder.glob("sweeps/*.csv")):
+        for name, trials in read_table(file).groupby(RUN_COLUMNS, dropna=False):
+            # Rounding may take a gain to 0.
+            rows = trials.assign(objective_gain=trials["objective_gain"] + trials["moved"] * 10**-DECIMALS / 2)
+            found = choose(rows.to_dict("records"), [])
+            if any(found[column].tolist() != trials[column].tolist() for column in ("moved", "chosen")):
+                yield f"{file}, {' '.join(pd.Series(name).dropna())}: another trial moved, or should be chosen"
+
+
 def _joined_faults(folder: Path) -> Iterator[str]:
-    """Pictures, and the page that embeds them, differ between machines. The page's tables are compared as Markdown."""
+    """The page's tables are compared as Markdown. An outdated folder has other verdicts, and another layout."""
     with TemporaryDirectory() as scratch:
         copy = Path(shutil.copytree(folder, Path(scratch, folder.name)))
-        if (copy / "best").is_dir():
-            write_table(copy / "best.csv", join_rows([copy / "best"]))
         join_published(copy)
-        for file in sorted([*copy.glob("*.csv"), *copy.glob("tables/*")]):
+        joined = {*copy.glob("*.csv"), *copy.glob("tables/*")}
+        unlike = {copy / "claims.csv", copy / "budgets.csv", *copy.glob("tables/*")} if is_outdated(folder) else set()
+        for file in sorted(joined - unlike):
             own = folder / file.relative_to(copy)
             if not own.exists() or not _is_same(own, file):
                 yield f"{own}: is not what its parts give"
@@ -114,7 +141,7 @@ def _differences(where: str, row: Mapping[Any, Any], figures: Mapping[Any, Any])
 
 def read_gold(data_dir: Path) -> Gold:
     return {
-        turn.id: (turn, conversation.allows_bare_number)
+        turn.id: (turn, conversation)
         for dataset, split in REPORTING_SPLIT.items()
         for conversation in read_records(data_dir / dataset / f"{split}.json", dataset, use="scoring")
         for turn in conversation.triples()
@@ -128,9 +155,14 @@ def misjudged(kept: Path, seeds: int, gold: Gold) -> Iterator[str]:
 
 
 def _picks(file: Path, gold: Gold) -> Iterator[str]:
-    """No two candidates of a pool have one value, so the value alone tells gold."""
+    """Where answers are values, no two of a pool are the same. Where they are text, gold may have a copy."""
     for pick in read_lines(file, PickScore):
-        if pick.id not in gold or not pick.top1 == pick.exact == (pick.value == gold[pick.id][0].gold.answer):
+        if pick.id not in gold:
+            yield pick.id
+            continue
+        turn, record = gold[pick.id]
+        is_gold = pick.value == turn.gold.answer if pick.text is None else pick.text == gold_text(record)
+        if pick.exact != is_gold or pick.top1 > is_gold or (pick.text is None and pick.top1 != is_gold):
             yield pick.id
 
 
@@ -140,8 +172,8 @@ def _turns(file: Path, gold: Gold) -> Iterator[str]:
         if verdict.id not in gold or verdict.id not in predicted:
             yield verdict.id
             continue
-        turn, bare_number = gold[verdict.id]
-        program, answer = turn.gold.program, turn.gold.answer
+        turn, record = gold[verdict.id]
+        program, answer, bare_number = turn.gold.program, turn.gold.answer, record.allows_bare_number
         executed = judge(predicted[verdict.id], program, answer, turn.report.table, bare_number=bare_number)
         if verdict.execution is not None and executed != (verdict.execution, verdict.program):
             yield verdict.id

@@ -1,15 +1,18 @@
-"""Figures 2 and 3 of Kim et al., the errors of the generating systems, and training curves."""
+"""Figures 2 and 3 of Kim et al., accuracies, the errors of the generating systems, and training curves."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from finreason.evaluation.parts import provenance, system_name
+from finreason.evaluation.parts import CURVE_MEASURES, provenance, system_name
 
 BLUE, ORANGE = "#2a6fb0", "#e69f00"
 DPI = 110
+# A legend outside its panel covers nothing.
+BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.02, 1), "fontsize": 8, "frameon": False}
 # Reds where the reply is unusable, and blues where it is a sound program with the wrong result.
 ERROR_COLOURS = {
     "nested_call": "#7f0000",
@@ -24,11 +27,37 @@ ERROR_COLOURS = {
 }
 
 
+def titled(title: str, rows: pd.DataFrame, width: float, height: float) -> Figure:
+    """An empty figure that says where its `rows` come from."""
+    figure = Figure(figsize=(width, height), dpi=DPI, layout="constrained")
+    figure.suptitle(f"{title}\n{provenance(rows) if len(rows) else 'This run has none.'}", fontsize=11)
+    return figure
+
+
+def draw_accuracies(rows: pd.DataFrame) -> Figure:
+    figure = titled("Accuracy in percent, as means over seeds", rows, 9, 1.8 + 0.3 * len(rows))
+    axes, places = figure.subplots(), np.arange(len(rows))
+    margins = 100 * np.clip([rows["accuracy"] - rows["ci_low"], rows["ci_high"] - rows["accuracy"]], 0, None)
+    axes.errorbar(
+        100 * rows["accuracy"], places, xerr=margins, fmt="o", color=BLUE, label="ours, with its 95% interval"
+    )
+    if rows["paper_accuracy"].notna().any():
+        axes.plot(
+            100 * rows["paper_accuracy"], places - 0.25, "D", color=ORANGE, label="the paper's, for its own model"
+        )
+    names = [f"{row['model']} {system_name(row)}, {row['setting']}" for row in rows.to_dict("records")]
+    axes.set_yticks(places, names, fontsize=9)
+    axes.set(xlim=(-1, 101), ylim=(len(rows) - 0.4, -0.8))
+    axes.grid(axis="y", color="0.92")
+    figure.legend(loc="outside lower center", ncols=2, frameon=False)
+    return figure
+
+
 def draw_ranking(rows: pd.DataFrame, baselines: pd.DataFrame) -> Figure:
     """One panel for each model and kind of pool."""
     panels = rows.groupby(["model", "setting"], sort=False)
-    figure = Figure(figsize=(10, 0.6 + 3.3 * len(panels)), dpi=DPI, layout="constrained")
-    figure.suptitle(f"Top-1 accuracy and reward ratio on FinQA test\n{provenance(rows)}")
+    title = "Top-1 accuracy and reward ratio on FinQA test, as means over seeds"
+    figure = titled(title, rows, 10, 0.6 + 3.5 * len(panels))
     for axes, ((model, kind), panel) in zip(figure.subplots(len(panels), squeeze=False)[:, 0], panels, strict=True):
         places = np.arange(len(panel))
         margins = [panel["accuracy"] - panel["ci_low"], panel["ci_high"] - panel["accuracy"]]
@@ -38,17 +67,17 @@ def draw_ranking(rows: pd.DataFrame, baselines: pd.DataFrame) -> Figure:
         )
         ratio = axes.bar(places + 0.2, panel["reward_ratio"], 0.4, color=ORANGE, label="reward ratio")
         for bars in (accuracy, ratio):
-            axes.bar_label(bars, fmt="%.3f", fontsize=8, padding=2)
+            axes.bar_label(bars, fmt="%.3f", fontsize=7, padding=2)
         blind = baselines[(baselines["setting"] == kind) & (baselines["method"] != "in_evidence")]["accuracy"].max()
         axes.axhline(blind, color="0.25", linestyle="--", linewidth=1, label="best blind accuracy", zorder=0)
-        axes.set_xticks(places, [system_name(row) for row in panel.to_dict("records")], fontsize=9)
+        axes.set_xticks(places, [system_name(row) for row in panel.to_dict("records")], fontsize=9, rotation=20)
         axes.set(ylim=(0, 1.08), title=f"{model}, {kind} pools, n = {panel['n'].iloc[0]}")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
     return figure
 
 
 def draw_bandit(curve: pd.DataFrame, arms: pd.DataFrame, window: int) -> Figure:
-    figure = Figure(figsize=(9, 4.8), dpi=DPI, layout="constrained")
+    figure = titled("The bandit on FinQA train, with each arm's true mean", arms, 9, 4.8)
     axes = figure.subplots()
     episodes = curve["episode"]
     axes.fill_between(episodes, curve["low"], curve["high"], color=BLUE, alpha=0.2, linewidth=0, label="95% of seeds")
@@ -58,14 +87,13 @@ def draw_bandit(curve: pd.DataFrame, arms: pd.DataFrame, window: int) -> Figure:
         axes.axhline(mean, color="0.25", linestyle="--", linewidth=1)
         axes.text(1.01, mean, f"{arm}: {mean:.3f}", transform=axes.get_yaxis_transform(), va="center", fontsize=9)
     axes.set(xlabel="episode", ylabel=f"mean reward over {window} episodes", xlim=(0, None), ylim=(0, None))
-    axes.set_title(f"The bandit on FinQA train, with each arm's true mean\n{provenance(arms)}")
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
     return figure
 
 
 def draw_errors(errors: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(11, 2 + 0.28 * len(errors)), dpi=DPI, layout="constrained")
-    figure.suptitle(f"Errors by kind, on ConvFinQA dev (dialogue) and FinQA test (generative)\n{provenance(errors)}")
+    title = "Errors by kind, on ConvFinQA dev (dialogue) and FinQA test (generative)"
+    figure = titled(title, errors, 11, 2 + 0.28 * len(errors))
     kinds, longer = figure.subplots(1, 2, sharey=True, width_ratios=(4, 1))
     places, left = np.arange(len(errors)), np.zeros(len(errors))
     for kind, colour in ERROR_COLOURS.items():
@@ -82,20 +110,21 @@ def draw_errors(errors: pd.DataFrame) -> Figure:
     return figure
 
 
-def draw_curves(curves: Mapping[str, Mapping[str, pd.DataFrame]], source: str) -> Figure:
-    """By part and system. SFT's loss has a panel of its own, as the methods after it are on other scales."""
-    panels: dict[tuple[str, str], dict[str, pd.DataFrame]] = {}
-    for part, systems in curves.items():
-        for name, curve in systems.items():
-            is_later = part != "best" and "-sft-" not in name
-            measure = "reward" if is_later and "reward" in curve else "loss"
-            panels.setdefault((f"{part}, after SFT" if is_later else part, measure), {})[name] = curve
-    rows = -(-len(panels) // 3)
-    figure = Figure(figsize=(12, 0.6 + 2.9 * rows), dpi=80, layout="constrained")
-    figure.suptitle(f"Training curves of the first seed. {source}")
-    for place, ((title, measure), systems) in enumerate(panels.items(), start=1):
-        axes = figure.add_subplot(rows, 3, place, title=title, xlabel="step", ylabel=measure)
-        for name, curve in systems.items():
-            axes.plot(curve["step"], curve[measure], linewidth=1, label=name.removesuffix("-own"))
-        axes.legend(fontsize=7, frameon=False)
+def draw_curves(curves: Mapping[tuple[str, str], pd.DataFrame], rows: pd.DataFrame) -> Figure:
+    """By the title of its row of panels, and its system. Each measure that was logged has a panel."""
+    groups: dict[str, dict[str, pd.DataFrame]] = {}
+    for (title, system), curve in curves.items():
+        groups.setdefault(title, {})[system] = curve
+    figure = titled("Training curves", rows, 11, 0.7 + 2.5 * len(groups))
+    for strip, (title, systems) in zip(
+        figure.subfigures(len(groups), squeeze=False)[:, 0], groups.items(), strict=True
+    ):
+        seeds = int(np.max(next(iter(systems.values())).get("seeds", 1)))
+        strip.suptitle(f"{title}: {f'the mean of {seeds} seeds' if seeds > 1 else 'one seed'}", fontsize=10)
+        measures = [measure for measure in CURVE_MEASURES if any(measure in curve for curve in systems.values())]
+        for axes, measure in zip(strip.subplots(1, len(measures), squeeze=False)[0], measures, strict=True):
+            for system, curve in systems.items():
+                axes.plot(curve["step"], curve.reindex(columns=[measure]), linewidth=1, label=system)
+            axes.set(xlabel="step", ylabel="KL to the start" if measure == "kl" else measure.replace("_", " "))
+        axes.legend(**BESIDE)
     return figure

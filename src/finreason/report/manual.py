@@ -11,6 +11,7 @@ import pandas as pd
 
 from finreason.evaluation.parts import read_table, system_name
 from finreason.files import read_text
+from finreason.report.findings import findings, tally
 
 _POINTS = r"([-+]?\d+\.\d)"
 _INTERVAL = re.compile(rf"{_POINTS}\**\s\[{_POINTS},\s{_POINTS}\]")
@@ -29,7 +30,7 @@ def headlines(folder: Path) -> Iterator[str]:
 
     def accuracy(system: str, **names: str) -> str:
         wanted = (row for row in rows if system_name(row) == system and names.items() <= row.items())
-        return f"{next(wanted)['accuracy_mean']:.1%}"
+        return f"{next(wanted)['accuracy']:.1%}"
 
     dialogue = (accuracy(system, study="dialogue", setting="own") for system in ("sft", "dpo", "idpo", "ldpo"))
     yield "| {} | DPO {}; iterative {}; length-regularised {} |".format(*dialogue)
@@ -38,12 +39,10 @@ def headlines(folder: Path) -> Iterator[str]:
         later = "; ".join(f"{method.upper()} {accuracy(f'{method}-001', **ranker)}" for method in methods)
         yield f"| {accuracy('sft', **ranker)} | {later} |"
     yield f"sees no question scores {accuracy('learned_blind', setting='hard')}"
-    yield f"one scores {accuracy('calculator', setting='paper')}"
     yield f"{accuracy('best', dataset='convfinqa')} on ConvFinQA dev"
     yield f"{accuracy('best', dataset='finqa')} on FinQA test"
-    verdicts = read_table(folder / "claims.csv")["verdict"].tolist()
-    counts = map(verdicts.count, ("supported", "contradicted", "inconclusive"))
-    yield "{} are supported, {} contradicted and {} inconclusive".format(*counts)
+    yield tally(claims := read_table(folder / "claims.csv"))
+    yield from (f"**{finding.heading}:** {finding.text}" for finding in findings(claims))
 
 
 def stale_headlines(readme: Path, folder: Path) -> list[str]:

@@ -19,6 +19,8 @@ METHODS = {
     "idpo": "iDPO",
     "idpo3": "iDPO, third round",
     "dpo_long": "DPO, twice the steps",
+    "dpo_nll": "DPO with a likelihood term",
+    "ldpo_paper": "LDPO, the paper's weight",
     **{name: name.upper() for name in ("sft", "dpo", "ldpo", "ppo", "grpo", "rloo")},
 }
 
@@ -47,23 +49,23 @@ def _words(column: str) -> Callable[[Row], str]:
 
 def _method(row: Row) -> str:
     run = "" if pd.isna(row.get("run")) else f" {row['run']}"
-    return METHODS.get(row["method"], row["method"].replace("_", " ")) + run
+    start = ", from untrained" if row.get("start") == "untrained" else ""
+    return METHODS.get(row["method"], row["method"].replace("_", " ")) + run + start
 
 
 def _seeds(row: Row) -> str:
-    if pd.isna(row.get("accuracy_sd")):
-        return "one seed"
-    return f"{figure('accuracy_mean')(row)} ({figure('accuracy_sd')(row)}), {row['seeds']:.0f} seeds"
+    return "1" if pd.isna(row.get("accuracy_sd")) else f"{row['seeds']:.0f} ({figure('accuracy_sd')(row)})"
 
 
 _NAMED: Columns = {"Model": _words("model"), "Method": _method}
 _ACCURACY = _with_interval("accuracy", "ci_low", "ci_high")
-_SIZE: Columns = {"n": figure("n", ",.0f", 1), "Mean (SD)": _seeds}
+_SIZE: Columns = {"n": figure("n", ",.0f", 1), "Seeds (SD)": _seeds}
 _PAPER: Columns = {"Paper": figure("paper_accuracy")}
 _STATED: Columns = {"No ET": _ACCURACY, "0.1% ET": figure("accuracy_et")}
 _QUOTED: Columns = {"Paper: No ET": figure("paper_accuracy"), "Paper: 0.1% ET": figure("paper_accuracy_et")}
 _RANKED: Columns = _NAMED | {"Pools": _words("setting"), "Top-1": _ACCURACY}
-_IN_PERCENT = "In percent, with 95% intervals, for the first seed."
+_RANKED |= {"Ties to gold": figure("accuracy_paper_ties")}
+_IN_PERCENT = "In percent, as means over the seeds, with 95% intervals."
 _STAND_IN = f"{_IN_PERCENT} The paper's figures are for its own, far larger models."
 
 # Name, title, note, which rows of its file, how many columns are text, and the columns.
@@ -202,7 +204,9 @@ def display_table(name: str, file: Path) -> DisplayTable | None:
     rows = read_table(file).query(which)
     if rows.empty:
         return None
-    return DisplayTable(name, title, f"{note} {provenance(rows)}", _cells(rows, columns), text_columns)
+    cells = _cells(rows, columns)
+    shown = [at < text_columns or cells[heading].any() for at, heading in enumerate(cells)]
+    return DisplayTable(name, title, f"{note} {provenance(rows)}", cells.loc[:, shown], text_columns)
 
 
 def display_tables(files: Mapping[str, Path]) -> list[DisplayTable]:
@@ -222,7 +226,7 @@ def display_claims(claims: pd.DataFrame) -> DisplayTable:
     effect = {name: figure(name, "+.3f", 1) for name in ("effect", "ci_low", "ci_high", "paper_effect")}
     columns: Columns = {
         "Paper": _words("paper"),
-        "Claim": _words("claim"),
+        "Claim": lambda row: row["claim"] if row["primary"] else "(also)",
         "Verdict": _words("verdict"),
         "Model": _words("model"),
         "Setting": _words("setting"),
@@ -232,11 +236,13 @@ def display_claims(claims: pd.DataFrame) -> DisplayTable:
         ),
         "Holds if": _words("holds_if"),
         "Paper's effect": effect["paper_effect"],
+        "Detectable": figure("detectable", ".3f", 1),
+        "Holm's p": figure("p_holm", ".4f", 1),
         "Seeds": figure("seeds", ".0f", 1),
         "Blind": figure("blind_accuracy", ".3f", 1),
     }
     note = (
-        "Accuracies are fractions. The intervals hold together with 95% confidence. "
+        "Accuracies are fractions, and each interval has 95%. Detectable is the least effect that the run could find. "
         "Blind is the best baseline that sees no question."
     )
     return DisplayTable("claims", "Verdicts", f"{note} {provenance(claims)}", _cells(claims, columns), 5)

@@ -3,6 +3,8 @@
 import csv
 from pathlib import Path
 
+from finreason.provenance import describe_source
+
 HEADINGS = ["paper", "model", "method", "setting", "accuracy", "95% interval", "n", "the paper's"]
 TEXT_COLUMNS = 4
 
@@ -13,8 +15,7 @@ def show_table(path: Path) -> None:
         return
     lines = [HEADINGS, *map(_cells, rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    warning = " DEMO: generated questions, not a reproduction." if rows[0]["data"] == "sample" else ""
-    print(f"\n{path}, in percent. Profile {rows[0]['profile']}, {rows[0]['data']} data.{warning}")
+    print(f"\n{path}, in percent. {describe_source(rows)}")
     for line in lines:
         cells = (f"{cell:{'<' if at < TEXT_COLUMNS else '>'}{widths[at]}}" for at, cell in enumerate(line))
         print("  ".join(cells).rstrip(), flush=True)

@@ -4,7 +4,8 @@ from pathlib import Path
 from finreason.config import HardPools
 from finreason.data.schema import Conversation
 from finreason.files import read_lines, write_lines
-from finreason.ranking.pools import hard_pools, paper_pool
+from finreason.ranking.paper_pools import paper_pool
+from finreason.ranking.pools import hard_pools
 
 
 def run(*, train: Path, held_out: list[Path], pools: list[Path], hard: HardPools | None, seed: int) -> None:

@@ -4,7 +4,7 @@ from finreason.config import Reward
 from finreason.evaluation.score import PickScore
 from finreason.files import read_lines, write_lines
 from finreason.program.reward import reward_of
-from finreason.ranking.data import Scores, checks_of, pick, read_pools
+from finreason.ranking.data import Scores, checks_of, pick, read_pools, wins_or_ties
 
 
 def run(*, questions: Path, pools: Path, scores: Path, picks: Path, reward: Reward) -> None:
@@ -20,6 +20,7 @@ def run(*, questions: Path, pools: Path, scores: Path, picks: Path, reward: Rewa
                 pick=slot,
                 **dict(pool.candidates[slot]),
                 top1=slot == pool.gold,
+                top1_or_tied=wins_or_ties(scored, pool.gold),
                 exact=checks[slot].exact,
                 numeric=checks[slot].numeric,
                 logic=checks[slot].logic,

@@ -21,6 +21,7 @@ def run(
     reading: RankerInput,
     lora: Lora,
     limit: int | None,
+    skip: int = 0,
     seed: int,
 ) -> None:
     packer = Packer(model, reading)
@@ -30,7 +31,7 @@ def run(
         ranker = new_ranker(model, precision, lora, seed)
     rows = []
     with torch.no_grad():
-        for question, pool in tqdm(read_pools(questions, pools, limit), unit="question"):
+        for question, pool in tqdm(read_pools(questions, pools, limit, skip), unit="question"):
             packed = packer.pack(question, pool)
             rows.append(Scores(id=pool.id, scores=ranker(packed)[0].tolist(), evidence_lines_cut=packed.lines_cut))
     write_lines(scores, rows)

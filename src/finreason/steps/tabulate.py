@@ -1,6 +1,7 @@
 from pathlib import Path
 
-from finreason.evaluation.parts import System, write_part, write_training
+from finreason.evaluation.parts import System, source_of, write_part, write_training
+from finreason.papers import STUDIES
 
 
 def run(
@@ -9,12 +10,11 @@ def run(
     predictions: list[Path] | None = None,
     logs: list[Path] | None = None,
     paper_figures: Path,
+    data_table: Path,
     part: Path,
     location: str,
     systems: list[System],
-    profile: str,
-    data: str,
 ) -> None:
-    source = {"profile": profile, "data": data}
+    source = source_of(data_table, STUDIES[systems[0].study][1])
     write_part(part, location, systems, verdicts, predictions, paper_figures, source)
     write_training(part, [system for system in systems if system.trained], logs or [], source)

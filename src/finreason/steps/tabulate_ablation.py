@@ -4,7 +4,7 @@ from statistics import fmean
 
 from finreason.errors import InputError
 from finreason.evaluation.metrics import ablation_metrics
-from finreason.evaluation.parts import write_table
+from finreason.evaluation.parts import source_of, write_table
 from finreason.evaluation.score import TurnScore
 from finreason.files import read_lines
 from finreason.pointer.confidence import CalibrationExample
@@ -14,13 +14,12 @@ def run(
     *,
     verdicts: list[Path],
     signals: list[Path],
+    data_table: Path,
     part: Path,
     table: Path,
     variants: list[str],
     size: dict[str, int | None],
     datasets: list[str],
-    profile: str,
-    data: str,
 ) -> None:
     """The files come variant by variant, and the first variant is the reference."""
     part.mkdir(parents=True)
@@ -39,6 +38,6 @@ def run(
             raise InputError("an ablation needs validation pages of each dataset; raise data.validation_share")
         reference = reference or turns
         on_invented = {"invented_accuracy": fmean(invented) if invented else None, "invented_n": len(invented)}
-        source = {"split": "validation", "profile": profile, "data": data}
+        source = {"split": "validation"} | source_of(data_table)
         rows.append({"variant": variant, **size, **ablation_metrics(turns, reference), **on_invented, **source})
     write_table(table, rows)

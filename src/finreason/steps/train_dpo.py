@@ -8,6 +8,7 @@ from finreason.generation.dpo import dpo_trainer, preference
 from finreason.generation.prompts import Pair, Prompter
 from finreason.models.loading import load_to_train_on
 from finreason.models.trainer import train_and_save, trainer_arguments
+from finreason.models.tuning import tuned
 
 
 def run(
@@ -16,6 +17,7 @@ def run(
     instructions: Path,
     start: Path,
     pairs: Path,
+    values: Path | None = None,
     adapter: Path,
     curve: Path,
     model: ModelRef,
@@ -26,6 +28,7 @@ def run(
     seed: int,
     checkpoints: Path,
 ) -> None:
+    objective, config = tuned(objective, values), tuned(config, values)
     conversations = {conversation.id: conversation for conversation in read_lines(train, Evidenced)}
     prompter = Prompter(model, read_text(instructions), max_evidence_tokens)
     preferences = [preference(prompter, conversations[pair.conversation], pair) for pair in read_lines(pairs, Pair)]

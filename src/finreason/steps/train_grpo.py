@@ -1,6 +1,7 @@
 from pathlib import Path
 
 from finreason.config import ModelRef, Precision, Reward, TrainConfig
+from finreason.data.datasets import fixed_subset
 from finreason.data.schema import Evidenced
 from finreason.files import read_lines, read_text
 from finreason.generation.adapter import RETRIEVER, complete_adapter, read_setup
@@ -8,6 +9,7 @@ from finreason.generation.grpo import Task, grpo_trainer
 from finreason.generation.prompts import Prompter
 from finreason.models.loading import load_to_train_on
 from finreason.models.trainer import train_and_save, trainer_arguments
+from finreason.models.tuning import tuned
 
 
 def run(
@@ -15,6 +17,7 @@ def run(
     train: Path,
     instructions: Path,
     start: Path,
+    values: Path | None = None,
     adapter: Path,
     curve: Path,
     model: ModelRef,
@@ -28,10 +31,11 @@ def run(
     seed: int,
     checkpoints: Path,
 ) -> None:
+    config = tuned(config, values)
     prompter = Prompter(model, read_text(instructions), max_evidence_tokens)
     tasks = {
         question.id: Task(prompter.chat.prompt([prompter.messages(question)[0].text]), question.triples()[0])
-        for question in read_lines(train, Evidenced)
+        for question in fixed_subset(read_lines(train, Evidenced), config.steps * config.batch_size)
     }
     trainer = grpo_trainer(
         load_to_train_on(model, precision, start),
