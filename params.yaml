@@ -146,7 +146,7 @@ profiles:
     ranking:
       models:
         minilm-l6: {role: strong, stands_in_for: Llama-3.2-3B}
-        all-minilm-l6: {role: weak, start: untrained, stands_in_for: TinyLlama-1.1B}
+        all-minilm-l6: {role: weak, start: untrained, rate_factor: 10, stands_in_for: TinyLlama-1.1B}
       facts: 6
       reading: {max_evidence_tokens: 96}
       questions:
@@ -194,7 +194,8 @@ profiles:
       full_protocol: {min_seeds: 5}
       models:
         minilm-l6: {role: strong, stands_in_for: Llama-3.2-3B}
-        tinybert-l2: {role: weak, start: untrained, stands_in_for: TinyLlama-1.1B}
+        # A new head needs the rate that SFT has.
+        tinybert-l2: {role: weak, start: untrained, rate_factor: 10, stands_in_for: TinyLlama-1.1B}
     generative:
       models:
         smollm2-135m: {}

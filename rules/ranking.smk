@@ -70,9 +70,9 @@ def ranking_loss(w):
     return RANKING_LOSSES[parts_of(w.system)[0]] if is_later_run(w) else Objective(name="sft")
 
 
-def ranker_config(system):
-    method, multiple, _ = parts_of(system)
-    return RANKERS.after_sft.config_of(RANKERS.runs[method], multiple) if multiple else RANKERS.sft
+def ranker_config(model, system):
+    (method, multiple, _), factor = parts_of(system), RANKERS.models[name_of(model)].rate_factor
+    return RANKERS.after_sft.config_of(RANKERS.runs[method], multiple, factor) if multiple else RANKERS.sft
 
 
 def reading(w):
@@ -120,7 +120,7 @@ def add_treatment(model, kind, system):
     variant_of = shorter if multiple > 1 and shorter in TREATMENTS else None
     entry = RANKERS.runs[method].model_copy(update={"sweep": {}} if variant_of else {})
     folders = (folder + system, folder + start_of(model, system), variant_of)
-    rate = ranker_config(system).learning_rate
+    rate = ranker_config(model, system).learning_rate
     TREATMENTS.add(Treatment(names | {"sft_questions": size}, *folders, entry, rate, RANKERS.sweep))
 
 
@@ -217,7 +217,7 @@ rule train_ranker:
             HARDWARE.train_ranker,
             objective=ranking_loss,
             looked_up=lambda w: [f"{OBJECTIVES['ranking']}.{ranking_loss(w).name}"],
-            config=lambda w: ranker_config(w.system),
+            config=lambda w: ranker_config(w.model, w.system),
             limit=lambda w: sizes(w).after_sft if is_later_run(w) else sft_size(w),
             skip=lambda w: later_questions(w) if is_later_run(w) else 0,
             reward=PARAMS.reward,

@@ -391,13 +391,13 @@ class AfterSft(Section):
     learning_rates: LearningRates
     final_rate_share: Share
 
-    def config_of(self, run: RankingRun, multiple: int) -> EpochConfig:
+    def config_of(self, run: RankingRun, multiple: int, rate_factor: float) -> EpochConfig:
         """A new objective has the rate of the control."""
-        rate = run.learning_rate or dict(self.learning_rates).get(run.objective, self.learning_rates.sft_continued)
+        shared = dict(self.learning_rates).get(run.objective, self.learning_rates.sft_continued)
         return EpochConfig(
             epochs=self.epochs * multiple,
             batch_size=self.batch_size,
-            learning_rate=rate,
+            learning_rate=run.learning_rate or float(f"{shared * rate_factor:.12g}"),
             final_rate_share=self.final_rate_share,
         )
 
@@ -407,6 +407,7 @@ class RankingModel(StudyModel):
 
     role: Literal["strong", "weak"]
     start: Literal["sft", "untrained"] = "sft"  # what its runs go on from
+    rate_factor: PositiveFloat = 1  # on `after_sft.learning_rates`
 
 
 class Ranking(SweptStudy):

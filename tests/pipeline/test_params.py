@@ -100,6 +100,7 @@ def test_a_file_with_whole_profiles_and_no_defaults_means_the_same(name):
     old, new = (load_params(path, {"profile": name}) for path in (WHOLE_PROFILES, ROOT / "params.yaml"))
     # That file keeps float32, mining on SFT's pages with SFT's steps for all of them, and SFT as the weak start.
     text = new.active.model_dump_json().replace('"auto"', '"float32"').replace('"start":"untrained"', '"start":"sft"')
+    text = text.replace('"rate_factor":10.0', '"rate_factor":1.0')
     assert old.active.model_dump_json() == text.replace('share":0.35', 'share":0.0').replace(":440", ":675")
     assert all(objectives_of(old, study) == objectives_of(new, study) for study in ("dialogue", "ranking"))
 
