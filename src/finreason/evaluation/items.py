@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from finreason.evaluation.metrics import is_right
 from finreason.evaluation.parts import ROWS, TRAINING, read_table, seed_files, system_name, verdicts_beside
 from finreason.evaluation.stats import Effect, Variance, paired_effect, pooled_variance
+from finreason.files import read_lines
 
 
 class NotRun(LookupError):
@@ -66,7 +68,7 @@ class ItemResults:
         if name not in self._items:
             row = self._row(name)
             files = seed_files(row["part"] / Path(row["predictions"]).name, row.get("seeds", 1))
-            self._items[name] = [read_items(file, row.get("prompt")) for file in files]
+            self._items[name] = list(map(read_items, files))
         return pd.concat([seed[measure] for seed in self._items[name]], axis=1, ignore_index=True)
 
     def effect(self, contrast: Contrast, measure: str) -> Effect:
@@ -107,9 +109,7 @@ def weighted_sum(terms: Iterable[tuple[float, pd.DataFrame]]) -> pd.DataFrame:
     return total.dropna()
 
 
-def read_items(kept: Path, prompt: object = None) -> pd.DataFrame:
-    is_ranker = kept.suffix == ".jsonl"
-    verdicts = pd.read_json(kept if is_ranker else verdicts_beside(kept), lines=True, dtype=False)
-    right = "top1" if is_ranker else "execution" if prompt == "calculation_only" else "stated_right"
-    columns = verdicts.set_index(["page", "id"]).reindex(columns=[right, "steps", "pick"]).astype(float)
-    return columns.assign(right=columns[right].fillna(0), unparsed=columns["steps"].isna().astype(float))
+def read_items(kept: Path) -> pd.DataFrame:
+    verdicts = read_lines(kept if kept.suffix == ".jsonl" else verdicts_beside(kept), dict)
+    items = pd.DataFrame(verdicts, columns=["page", "id", "steps", "pick"]).set_index(["page", "id"])
+    return items.assign(right=list(map(is_right, verdicts)), unparsed=items["steps"].isna()).astype(float)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean, stdev
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -11,17 +11,15 @@ from finreason.evaluation.score import ErrorKind, PickScore, Prompt, TurnScore
 from finreason.evaluation.stats import accuracy_interval, page_bootstrap
 
 
-def is_right(verdict: TurnScore | PickScore) -> bool:
-    """The stated answer counts where the prompt asks for one, and otherwise the executed calculation."""
-    if isinstance(verdict, PickScore):
-        return verdict.top1
-    return bool(verdict.execution if verdict.stated_right is None else verdict.stated_right)
+def is_right(verdict: Mapping[str, Any]) -> bool:
+    """A pick must be gold. Of a reply, the stated answer counts where there is to be one, or else the calculation."""
+    return next((verdict[key] for key in ("top1", "stated_right", "execution") if verdict.get(key) is not None), False)
 
 
 def accuracy_metrics(seeds: Sequence[Sequence[TurnScore | PickScore]]) -> dict[str, float | None]:
     """Every seed has the same items."""
     ordered = [sorted(verdicts, key=lambda verdict: verdict.id) for verdicts in seeds]
-    correct = np.array([list(map(is_right, verdicts)) for verdicts in ordered], float)
+    correct = np.array([[is_right(vars(verdict)) for verdict in verdicts] for verdicts in ordered], float)
     low, high = accuracy_interval([verdict.page for verdict in ordered[0]], correct)
     spread = stdev(correct.mean(axis=1)) if len(seeds) > 1 else None
     accuracy = {"accuracy": correct.mean(), "ci_low": low, "ci_high": high, "n": correct.shape[1]}

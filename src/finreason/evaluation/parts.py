@@ -16,6 +16,7 @@ from finreason.data.schema import OFFICIAL_SIZES, Triple
 from finreason.evaluation.metrics import (
     accuracy_metrics,
     error_metrics,
+    is_right,
     mean_over_seeds,
     ranking_metrics,
     reply_metrics,
@@ -239,16 +240,11 @@ def validation_accuracies(systems: Sequence[System], verdicts: Sequence[Path]) -
     found: dict[tuple[str, str, str], list[bool]] = {}
     for system, path in zip(systems, verdicts, strict=True):
         key = (system.group or system.study, system.model, system.dataset or system.method)
-        found.setdefault(key, []).extend(rights_in(path))
+        found.setdefault(key, []).extend(map(is_right, read_lines(path, dict)))
     accuracies: dict[str, Any] = {}
     for (group, model, name), right in found.items():
         accuracies.setdefault(group, {}).setdefault(model, {})[name] = round(fmean(right), DECIMALS) if right else None
     return _without_lone_models(accuracies)
-
-
-def rights_in(verdicts: Path) -> list[bool]:
-    """Of a ranker, or of a model that writes programs."""
-    return [bool(item.get("top1", item.get("execution"))) for item in read_lines(verdicts, dict)]
 
 
 def _without_lone_models(groups: Mapping[str, dict[str, Any]]) -> dict[str, Any]:

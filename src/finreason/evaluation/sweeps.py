@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from finreason.evaluation.parts import LAST_COLUMNS, rights_in
+from finreason.evaluation.metrics import is_right
+from finreason.evaluation.parts import LAST_COLUMNS
 from finreason.files import read_json, read_lines
 
 LEAST_CHANGE = 0.05
@@ -23,7 +24,7 @@ COLUMNS = [
 
 
 def accuracy_in(verdicts: Path) -> float:
-    return fmean(right) if (right := rights_in(verdicts)) else np.nan
+    return fmean(map(is_right, items)) if (items := read_lines(verdicts, dict)) else np.nan
 
 
 def trial_figures(verdicts: Path, outputs: Path, dose: Path, compared: Path) -> dict[str, Any]:
