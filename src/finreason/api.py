@@ -1,18 +1,20 @@
 """Answers and submissions from Python. See docs/ask.md."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Protocol, TypedDict
+from typing import TypedDict
 
 from tqdm import tqdm
 
 from finreason.answering.answers import Answer, Source
+from finreason.answering.dialogue import Dialogue
+from finreason.answering.glossary import Glossary
+from finreason.answering.proposal import System
 from finreason.data.readers import read_records
-from finreason.data.schema import Conversation, Report
 from finreason.documents.amounts import Mark
-from finreason.documents.reader import read_report
-from finreason.errors import InputError, warn
+from finreason.documents.reader import read_document
+from finreason.errors import InputError, list_some, warn
 from finreason.generation.adapter import ADAPTER_CONFIG, read_setup_to_answer
 lazy from finreason.answering.adapter import AdapterSystem
 lazy from finreason.answering.best import BestSystem
@@ -21,7 +23,6 @@ lazy from finreason.pointer.checkpoint import DESIGN, learned_from_generated_dat
 __all__ = ["Answer", "Dialogue", "InputError", "Model", "Prediction", "Source"]
 
 SHIPPED = Path(__file__).parent / "pointer" / "shipped"
-MAX_QUESTION_CHARACTERS = 500
 
 
 class Prediction(TypedDict):
@@ -29,33 +30,23 @@ class Prediction(TypedDict):
     predicted: list[str]
 
 
-class _System(Protocol):
-    def start(self, reports: Sequence[Report]) -> Callable[[str], Answer]: ...
-
-    def submit(self, conversations: Sequence[Conversation]) -> Iterable[Iterable[list[str]]]: ...
-
-
-class Dialogue:
-    """Questions on one report. Each may build on those before it."""
-
-    def __init__(self, ask: Callable[[str], Answer]) -> None:
-        self._ask = ask
-
-    def ask(self, question: str) -> Answer:
-        check_question(question)
-        return self._ask(question)
-
-
 class Model:
-    """The shipped model, or one that the pipeline trained. It loads on first use, after the input has been checked."""
+    """The rules with the shipped model, or a model that the pipeline trained, alone. It loads on first use."""
 
-    def __init__(self, folder: str | PathLike[str] | None = None) -> None:
-        self._folder = SHIPPED if folder is None else Path(folder)
-        self._loaded: _System | None = None
+    def __init__(self, folder: str | PathLike[str] | None = None, *, glossaries: Sequence[str | PathLike[str]] = ()) -> None:
+        self._folder = None if folder is None else Path(folder)
+        self._glossaries = list(map(Path, glossaries))
+        self._loaded: System | None = None
 
-    def open(self, report: str | PathLike[str], *, decimal: Mark | None = None) -> Dialogue:
-        reports = read_report(Path(report), decimal)
-        return Dialogue(self._system().start(reports))
+    def open(self, report: str | PathLike[str], *, decimal: Mark | None = None, progress: bool = False, preload: bool = True) -> Dialogue:
+        """Without `preload`, the model loads only if a question needs it, and that answer takes seconds."""
+        glossary, path = Glossary(self._glossaries), Path(report)
+        document = read_document(path, decimal, progress=progress)
+        if document.faults:
+            warn(f"{path}: {list_some(document.faults, '; ')}")
+        if preload or self._folder:
+            self._system()
+        return Dialogue(document, path, glossary, self._system, has_rules=self._folder is None)
 
     def predict(
         self, data: str | PathLike[str], *, split: str | None = None, progress: bool = False
@@ -70,19 +61,12 @@ class Model:
                     bar.update()
         return predictions
 
-    def _system(self) -> _System:
-        self._loaded = self._loaded or _load(self._folder)
+    def _system(self) -> System:
+        self._loaded = self._loaded or _load(self._folder or SHIPPED)
         return self._loaded
 
 
-def check_question(question: str) -> None:
-    if not question.strip():
-        raise InputError("a question is empty")
-    if len(question) > MAX_QUESTION_CHARACTERS:
-        raise InputError(f"a question is longer than the limit of {MAX_QUESTION_CHARACTERS} characters")
-
-
-def _load(folder: Path) -> _System:
+def _load(folder: Path) -> System:
     for place in (folder, folder / "model", folder / "weights", folder / "adapter"):
         is_best = (place / DESIGN).is_file()
         if is_best or (place / ADAPTER_CONFIG).is_file():

@@ -4,7 +4,6 @@ import atexit
 import gc
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -15,23 +14,20 @@ from typing import Annotated, Any
 
 import typer
 
-from finreason.answering.answers import Answer, Source
-from finreason.api import Model, check_question
+lazy from finreason.answering.answers import Answer
+lazy from finreason.answering.dialogue import check_question
+lazy from finreason.answering.display import display
+lazy from finreason.api import Model
 from finreason.documents.amounts import Mark
 from finreason.errors import InputError, list_some
 from finreason.evaluation.submissions import score_submission
 from finreason.files import write_json_list, write_lines
 from finreason.pipeline.process import tune_process
-from finreason.program.syntax import TABLE_OPERATIONS, Program, literals, parse, read_number, reference
 
 RECORD_KEYS = ("table", "qa", "annotation")
 
-UNSURE = 0.5
-_SIGNS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "exp": "^", "greater": ">"}
-_ASKS_FOR_SHARE = re.compile(r"percent|%|\brate|share of|portion|margin|grow|return", re.IGNORECASE)
-
 ModelFolder = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="A model that the pipeline trained, in place of the shipped one.")
+    Path | None, typer.Option(metavar="DIR", help="A model that the pipeline trained, in place of the rules and the shipped one.")
 ]
 
 Split = Annotated[str | None, typer.Option(metavar="NAME", help="The split to read, of a file that holds several.")]
@@ -39,7 +35,7 @@ Split = Annotated[str | None, typer.Option(metavar="NAME", help="The split to re
 PACKAGE = Path(__file__).parent
 # MANIFEST.in lists the pipeline's files. A built package carries them in `template/`, and a checkout at its root.
 TEMPLATE = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.parents[1]
-LEFT_OUT = {"__pycache__", "template", "shipped", "answering", "cli.py", "api.py"}
+LEFT_OUT = {"__pycache__", "template", "shipped", "answering", "documents", "cli.py", "api.py"}
 
 
 @contextmanager
@@ -72,72 +68,21 @@ def check_writable(option: str, out: Path, inputs: list[Path], keys: tuple[str, 
         raise InputError(f"{out}: cannot be written")
 
 
-def display(answer: Answer) -> str:
-    if answer.value is None or answer.program is None:
-        return f"  {answer.note}"
-    program = parse(answer.program)
-    headline = answer.value if isinstance(answer.value, str) else _plain(answer.value)
-    if isinstance(answer.value, float) and _is_share(answer.question, program):
-        headline += f" ({answer.value:.2%})"
-    if answer.confidence is not None:
-        headline += f"    confidence {min(answer.confidence, 0.99):.0%}"
-        headline += ": a guess, more likely wrong than right" if answer.confidence < UNSURE else ""
-    width = max((len(source.number) for source in answer.sources), default=0)
-    lines = [headline, *([] if isinstance(program, str) else [f"= {_formula(program)}"])]
-    lines += [f"  {source.number:>{width}}  {_place(source)}" for source in answer.sources]
-    return "\n".join(f"  {line}" for line in lines)
-
-
-def _plain(value: float) -> str:
-    return f"{value + 0:,.5f}".rstrip("0").removesuffix(".")
-
-
-def _is_share(question: str, program: Program) -> bool:
-    if (numbers := literals(program)) and all(number.endswith("%") for number in numbers):
-        return isinstance(program, str) or all(step.operation in ("add", "subtract") for step in program)
-    return not isinstance(program, str) and program[-1].operation == "divide" and bool(_ASKS_FOR_SHARE.search(question))
-
-
-def _formula(program: Program) -> str:
-    written: list[str] = []
-
-    def operand(argument: str) -> str:
-        if (earlier := reference(argument)) is not None:
-            return f"({written[earlier]})"
-        text = _plain(read_number(argument)) if argument.startswith("const_") else argument
-        return f"({text})" if text.startswith("-") else text
-
-    for step in () if isinstance(program, str) else program:
-        if step.operation in TABLE_OPERATIONS:
-            written.append(f'{step.operation.removeprefix("table_")} of the row "{step.first}"')
-        else:
-            written.append(f"{operand(step.first)} {_SIGNS[step.operation]} {operand(step.second)}")
-    return written[-1]
-
-
-def _place(source: Source) -> str:
-    if source.sentence is not None:
-        return f'sentence "{source.sentence}"'
-    if source.row is None:
-        return "from a question"
-    column = f', column "{source.column}"' if source.column else ""
-    return f'row "{source.row}"{column}' + (f", in {source.scale}" if source.scale else "")
-
-
 def ask(
-    report: Annotated[Path, typer.Argument(help="CSV, TSV, XLSX, Markdown, text, or one FinQA record as JSON.")],
+    report: Annotated[Path, typer.Argument(help="PDF, HTML, a workbook, CSV, Markdown, text, or XBRL company facts as JSON.")],
     questions: Annotated[
         list[str] | None, typer.Argument(help="A question and its follow-ups. Without any, they are read line by line.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the answers as a JSON list.")] = False,
     model: ModelFolder = None,
     decimal: Annotated[Mark | None, typer.Option(help="The decimal mark, where the numbers do not show it.")] = None,
+    glossary: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="A CSV of your own synonyms and measures.")] = None,
 ) -> None:
     """Answer questions about a report, with the calculation and the source of each number."""
     with reported():
         for question in questions or []:
             check_question(question)
-        dialogue = Model(model).open(report, decimal=decimal)
+        dialogue = Model(model, glossaries=glossary or []).open(report, decimal=decimal, progress=True, preload=not questions)
         answers = []
         for question in questions or _typed_questions():
             answers.append(dialogue.ask(question))
@@ -170,7 +115,8 @@ def _typed_questions() -> Iterator[str]:
 
 def _as_json(answer: Answer) -> dict[str, Any]:
     sources = [source.model_dump(exclude_none=True) for source in answer.sources]
-    return answer.model_dump(exclude=None if answer.note else {"note"}) | {"sources": sources}
+    unset = {name for name in ("answered_by", "scale", "definition", "note") if getattr(answer, name) is None}
+    return answer.model_dump(exclude=unset) | {"sources": sources}
 
 
 def score(

@@ -1,1 +1,1 @@
-"""Serves `ask` and `predict`, from a `best` model or an adapter."""
+"""Serves `ask` and `predict`, by rule and from a `best` model or an adapter."""

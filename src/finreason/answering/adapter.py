@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 from transformers.utils import logging
 
-from finreason.answering.answers import Answer, answer_of, withheld
+from finreason.answering.proposal import Proposal, proposal_of
+from finreason.answering.search import NotFound
 from finreason.config import Decoding, FullReport, Precision
 from finreason.data.evidence import best_facts, full_report
 from finreason.data.facts import Fact, facts_of
@@ -37,22 +38,23 @@ class AdapterSystem:
         self._prompter = Prompter(self._setup.model, self._setup.instructions, self._setup.max_evidence_tokens)
         self._model = load_to_decode(self._setup.model, PRECISION, adapter)
 
-    def start(self, reports: Sequence[Report]) -> Callable[[str], Answer]:
+    def start(self, reports: Sequence[Report], history: Sequence[Turn]) -> Callable[[str], Proposal]:
+        """It reads only its own earlier replies."""
         page, stated = Page(reports), set[str]()
         reply = self._chat(page, page.facts, list(map(normal_report, reports)))
 
-        def ask(question: str) -> Answer:
+        def ask(question: str) -> Proposal:
             text, scores = reply(question.lower())
             stated.update(normal_sentence(question).split())
             try:
                 term = from_program(parse(read_calculation(text, bare_number=True).text), page.rows)
-            except InvalidProgram:
-                return withheld(question, "The model wrote no valid program.")
+            except InvalidProgram as error:
+                raise NotFound("The model wrote no valid program.") from error
             term = _located(term, page, scores)
             for leaf in term.leaves():
                 if leaf.fact is None and not leaf.text.startswith("const_") and leaf.text not in stated:
-                    return withheld(question, "The model used a number that is not in the report.")
-            return answer_of(question, term, page, None)
+                    raise NotFound("The model used a number that is not in the report.")
+            return proposal_of(term, page, None)
 
         return ask
 

@@ -1,16 +1,16 @@
 """An answer as a person checks it: the value, the calculation, and where each number stands."""
 
-from collections.abc import Iterator
+from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from finreason.pointer.page import Page
-from finreason.pointer.terms import Term, to_program
-from finreason.program.execute import Value
+from finreason.answering.quantity import Quantity
+from finreason.documents.amounts import SCALE_NAMES
+from finreason.documents.facts import Fact, LineItem
+from finreason.pointer.terms import to_program
 from finreason.program.syntax import to_text
 
-NOT_HELD = "The report does not seem to hold the answer."
-_SCALES = (None, "thousands", "millions", "billions")
+Answerer = Literal["rules", "model"]
 
 
 class Source(BaseModel):
@@ -20,44 +20,52 @@ class Source(BaseModel):
     row: str | None = None
     column: str | None = None
     sentence: str | None = None
-    scale: str | None = None  # of a cell, where its table states one
+    scale: str | None = None  # of a cell, where the file states one
+    sheet: str | None = None
+    page: int | None = None
+    table: int | None = None  # counted within its sheet, page or file, where that has several
+    title: str | None = None  # of a primary statement
 
 
 class Answer(BaseModel):
     question: str
-    value: Value | None  # None where the answer is withheld, and `note` says why
+    value: float | str | None  # None where the answer is withheld, and `note` says why
     program: str | None
     sources: list[Source]
     confidence: float | None  # the chance that the value is right; None from a model without calibration
+    answered_by: Answerer | None = None
+    scale: str | None = None  # of the value
+    definition: str | None = None
     note: str | None = None
+    is_share: bool = Field(default=False, exclude=True)
 
 
-def answer_of(question: str, term: Term, page: Page, confidence: float | None) -> Answer:
-    sources = [source for leaf in dict.fromkeys(term.leaves()) for source in _sources(leaf, page)]
+def answer_of(question: str, result: Quantity, answerer: Answerer, confidence: float | None) -> Answer:
+    trace, term = result.trace, result.term
+    sources = [_source(item, fact) for item, fact in trace.sources]
+    sizes = {source.number.lstrip("-").rstrip("%") for source in sources}
+    literals = dict.fromkeys(leaf.text for leaf in term.leaves() if leaf.is_number and "_" not in leaf.text)
+    stated = [Source(number=text) for text in literals if text.lstrip("-").rstrip("%") not in sizes and term.parts]
     return Answer(
         question=question,
-        value=term.result,
-        program=to_text(to_program(term)),
-        sources=[source for at, source in enumerate(sources) if source not in sources[:at]],
+        value=result.label or term.result,
+        program=None if result.label else to_text(to_program(term)),
+        sources=[*sources, *stated],
         confidence=confidence and round(confidence, 3),
+        answered_by=answerer,
+        scale=SCALE_NAMES.get(result.scale or 0) if result.is_amount and not result.label else None,
+        definition="; ".join(trace.definitions) or None,
+        note=" ".join(trace.notes) or None,
+        is_share=result.is_share and not result.label,
     )
 
 
-def withheld(question: str, note: str = NOT_HELD) -> Answer:
+def withheld(question: str, note: str) -> Answer:
     return Answer(question=question, value=None, program=None, sources=[], confidence=0, note=note)
 
 
-def _sources(leaf: Term, page: Page) -> Iterator[Source]:
-    if leaf.fact is None:
-        if not leaf.text.startswith("const_"):
-            yield Source(number=leaf.text)
-        return
-    fact = page.facts[leaf.fact]
-    if not fact.in_table:
-        yield Source(number=leaf.text, sentence=page.sentences[fact.line])
-        return
-    row, header = page.rows[fact.line], page.rows[page.headers[fact.line]]
-    for position, text in enumerate(row[1:], start=1) if leaf.row else [(fact.position, leaf.text)]:
-        column = header[position] if position < len(header) and row is not header else ""
-        scale = None if text.endswith("%") or "per " in fact.label else _SCALES[page.scales[leaf.fact]]
-        yield Source(number=text, row=row[0], column=column, scale=scale)
+def _source(item: LineItem, fact: Fact) -> Source:
+    if item.origin.sentence:
+        return Source(number=fact.number, sentence=item.origin.sentence, **item.place._asdict())
+    scale = SCALE_NAMES.get(fact.scale or 0)
+    return Source(number=fact.number, row=fact.row, column=fact.column, scale=scale, **item.place._asdict())

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import torch
 
-from finreason.answering.answers import Answer, answer_of, withheld
+from finreason.answering.proposal import Proposal, proposal_of
+from finreason.answering.search import NotFound
 from finreason.data.schema import Conversation, Report
 from finreason.errors import validated
 from finreason.files import read_json
@@ -16,7 +17,7 @@ from finreason.pointer.checkpoint import load_pointer
 from finreason.pointer.confidence import CALIBRATION, Abstention, Calibration
 from finreason.pointer.page import Page
 from finreason.pointer.predict import Session
-from finreason.pointer.terms import to_program
+from finreason.pointer.terms import Turn, to_program
 from finreason.program.syntax import to_tokens
 
 # A third of the work holds Python's lock.
@@ -41,17 +42,17 @@ class BestSystem:
         file = folder / CALIBRATION
         self._calibration = validated(Calibration, read_json(file), file) if file.exists() else None
 
-    def start(self, reports: Sequence[Report]) -> Callable[[str], Answer]:
+    def start(self, reports: Sequence[Report], history: Sequence[Turn]) -> Callable[[str], Proposal]:
         page, calibration = Page(reports), self._calibration
-        session = Session(self._model, page, for_people=True)
+        session = Session(self._model, page, history, for_people=True)
         abstention = Abstention(page, calibration)
 
         @_one_thread()
-        def ask(question: str) -> Answer:
+        def ask(question: str) -> Proposal:
             term, signals, _ = session.ask(question)
             if abstention.withholds(question, term, signals):
-                return withheld(question)
-            return answer_of(question, term, page, calibration.confidence(signals) if calibration else None)
+                raise NotFound("")
+            return proposal_of(term, page, calibration.confidence(signals) if calibration else None)
 
         return ask
 

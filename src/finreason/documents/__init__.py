@@ -1,1 +1,1 @@
-"""People's own files, read into the reports that the datasets hold."""
+"""People's own files, read into typed facts."""

@@ -1,29 +1,45 @@
-"""Numbers as people write them in tables, and which mark is the decimal one."""
+"""Numbers as people write them, their units, and which mark is the decimal one."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
+from finreason.documents.rows import Exact, Row, Unreadable
+
 Mark = Literal["point", "comma"]
 
 LONGEST_MARKED = 300
+# One mark must be this many times as frequent as the other, for the other to pass as a slip.
+CLEAR_MAJORITY = 3
+
+# By power of ten.
+SCALE_NAMES = {3: "thousands", 5: "lakhs", 6: "millions", 7: "crores", 9: "billions", 12: "trillions"}
+SCALE_WORD = r"(?:thousand|lakh|million|crore|billion|trillion)"
+SCALE_SUFFIX = r"(?:k|m[mn]?|mio|mln|bn?|bln|tn?)"
 
 _RAISED = "\u00b2\u00b3\u00b9\u2070-\u207f\u1d43-\u1d5b\u1d9c"
 _FOOTNOTE = re.compile(
     rf"(?<=\S) ?(?:[*\u2020\u2021\u00a7]+|[{_RAISED}]+|\[\^?\w{{1,2}}\]|\((?:\d\d?|[a-z])(?:, ?\w\w?)*\)),?$"
 )
 _CURRENCY = (
-    r"(?:(?:us|[achnrs]|hk|nz)?\$|[\u20ac\u00a3\u00a5\u20b9\u20a9]|usd|eur|gbp|chf|jpy|cny|cad|aud|inr|sek|kr\.?)"
+    r"(?:(?:us|[achnrs]|hk|nz)?\$|[\u20ac\u00a3\u00a5\u20b9\u20a9]|usd|eur|gbp|chf|jpy|cny|rmb|cad|aud|inr|sek|kr\.?)"
 )
 CURRENCY = re.compile(_CURRENCY, re.IGNORECASE)
+_NAMED_CURRENCY = re.compile(rf"(?<![a-z])[mt]?({_CURRENCY}|dollar|euro|yen|sterling|rupee)(?:s|m|bn)?(?![a-z])|([$€£])")
+_CURRENCIES = {"us$": "$", "usd": "$", "dollar": "$", "cad": "$", "aud": "$", "€": "EUR", "euro": "EUR", "£": "GBP"}
+_CURRENCIES |= {"sterling": "GBP", "jpy": "¥", "cny": "¥", "rmb": "¥", "yen": "¥", "₹": "INR", "rupee": "INR"}
 _DASH = "\u2212\u2010-\u2015-"
+_NEGATIVE = f"(<\u25b3\u25b2{_DASH}"
 _NOTHING = re.compile(rf"(?:{_CURRENCY} ?)?(?:[{_DASH}]{{1,3}}|nil) ?(?:%|{_CURRENCY})?", re.IGNORECASE)
+# Most cells of a large file.
+_PLAIN = re.compile(r"-?[1-9]\d{0,17}(\.(?:\d{0,1}|\d{3,17})[1-9])?")
 _AMOUNT = re.compile(
-    rf"(?P<before>(?:[(+ {_DASH}]|{_CURRENCY}){{0,6}})"
-    r"(?P<digits>\d[\d.,' \u2019]{0,30}?|[.,]\d{1,20})(?:e(?P<exponent>[+-]?\d\d?))?"
-    rf"(?P<after>(?:[)% x{_DASH}]|{_CURRENCY}){{0,6}})"
-    r"(?P<scale>k|m[mn]?|bn?|thousand|[mb]illion)?(?P<last>\))?",
+    rf"(?P<before>(?:[+ {_NEGATIVE}]|{_CURRENCY}){{0,6}})"
+    r"(?P<digits>\d[\d.,' \u2019]{0,30}?(?<!,)|[.,]\d{1,20})(?:e(?P<exponent>[+-]?\d\d?))?"
+    rf"(?P<after>(?:[)>% x{_DASH}]|{_CURRENCY}){{0,6}})"
+    rf"(?P<scale>{SCALE_SUFFIX}|{SCALE_WORD})?(?P<last>\)| ?{_CURRENCY})?",
     re.IGNORECASE,
 )
 _SPELLING = r"(?:\d*|[1-9]\d{{0,2}}(?:(?:[{0}]\d\d)*[{0}' \u2019]\d{{3}})+)(?:[{1}]\d*)?"
@@ -31,32 +47,35 @@ _SPELLINGS: dict[Mark, re.Pattern[str]] = {
     "point": re.compile(_SPELLING.format(",", ".")),
     "comma": re.compile(_SPELLING.format(".", ",")),
 }
-_SCALES = {"k": "thousand", "t": "thousand", "m": "million", "b": "billion"}
-
-
-class Exact(str):
-    """A number that a spreadsheet holds as one, written plainly. No convention applies to it."""
-
-
-class Row(NamedTuple):
-    where: str  # such as `line 4`
-    cells: list[str]  # one for a line of text, none for an empty line
-
-
-class Unreadable(ValueError):
-    """The message names the place and the cause. The caller adds the file."""
 
 
 class Amount(NamedTuple):
-    readings: dict[Mark, Decimal]  # under each convention that allows its spelling
-    unit: str
+    """Its plain spelling under each decimal mark that allows it, with any percent sign."""
 
-    def written(self, mark: Mark) -> str:
-        """Without trailing zeros, which a spreadsheet would not keep."""
-        return f"{self.readings[mark].normalize() + 0:f}{self.unit}"
+    point: str | None
+    comma: str | None
+    scale: int | None = None
+    currency: str | None = None
+
+
+def scale_named(word: str) -> int:
+    word = word.lower()
+    if word.startswith(("th", "k")) or "000" in word:
+        return 3
+    return {"l": 5, "m": 6, "c": 7, "b": 9, "t": 12}[word[0]]
+
+
+def currency_in(text: str) -> str | None:
+    """All dollars count as one, as do yen and yuan: a sign alone does not tell them apart."""
+    if not (match := _NAMED_CURRENCY.search(text.lower())):
+        return None
+    name = match[1] or match[2]
+    return "$" if name.endswith("$") else _CURRENCIES.get(name, name.upper())
 
 
 def without_footnotes(cell: str) -> str:
+    if cell[-1:].isascii() and cell[-1:].isalnum():
+        return cell
     while (
         len(cell) < LONGEST_MARKED and (shorter := _FOOTNOTE.sub("", cell)) != cell and not CURRENCY.fullmatch(shorter)
     ):
@@ -67,47 +86,64 @@ def without_footnotes(cell: str) -> str:
 def read_amount(cell: str) -> Amount | None:
     """A dash is nothing, and so zero."""
     if isinstance(cell, Exact):
-        return Amount(dict.fromkeys(_SPELLINGS, Decimal(cell.removesuffix("%"))), "%" * cell.endswith("%"))
+        return Amount(cell, cell)
+    if plain := _PLAIN.fullmatch(cell):
+        return Amount(cell, None if plain[1] else cell)
     if _NOTHING.fullmatch(cell):
-        return Amount(dict.fromkeys(_SPELLINGS, Decimal(0)), "")
+        return Amount("0", "0")
     if not (match := _AMOUNT.fullmatch(cell)):
         return None
     signs = match["before"] + match["after"]
-    sign = "-" if re.search(f"[({_DASH}]", signs) else ""
-    readings = {}
+    # `<1%` is a bound, and `<350>` a negative.
+    if ("<" in signs) != (">" in signs):
+        return None
+    sign = "-" if re.search(f"[{_NEGATIVE}]", signs) else ""
+    readings: dict[Mark, str] = {}
     for mark, spelling in _SPELLINGS.items():
         if spelling.fullmatch(match["digits"]):
             whole, _, fraction = match["digits"].partition("." if mark == "point" else ",")
             digits = "".join(filter(str.isdigit, whole))
-            readings[mark] = Decimal(f"{sign}0{digits}.{fraction}0e{match['exponent'] or 0}")
-    unit = "%" if "%" in signs else f" {_SCALES[match['scale'][0].lower()]}" if match["scale"] else ""
-    return Amount(readings, unit) if readings else None
+            number = Decimal(f"{sign}0{digits}.{fraction}0e{match['exponent'] or 0}")
+            readings[mark] = f"{number.normalize() + 0:f}" + "%" * ("%" in signs)
+    if not readings:
+        return None
+    scale = scale_named(match["scale"]) if match["scale"] else None
+    currency = currency_in(f"{signs} {match['last'] or ''}") if signs or match["last"] else None
+    return Amount(readings.get("point"), readings.get("comma"), scale, currency)
+
+
+def is_amount(cell: str) -> bool:
+    return read_amount(without_footnotes(cell)) is not None
 
 
 def looks_numeric(cell: str) -> bool:
     """Also where it is no number, as in `1,23,4`."""
-    is_date = re.fullmatch(r"\d{1,4}\.\d\d?\.\d{1,4}|\d{4},? \d{4}", cell)
-    return bool(read_amount(cell) or (re.fullmatch(r"[-($ ]*\d[\d.,' ]*[)%]*", cell) and not is_date))
+    if read_amount(cell):
+        return True
+    is_date = re.fullmatch(r"\d{1,4}\.\d\d?\.\d{1,4}|\d{4},? \d{4}|\d\d?,(?: \d{4})?", cell)
+    return bool(re.fullmatch(r"[-($ ]*\d[\d.,' ]*[)%]*", cell) and not is_date)
 
 
 def decimal_mark(rows: Iterable[Row], delimiter: str | None) -> Mark:
     """The one that the numbers themselves show. `1,234` and `1.234` show none, and then the file's kind must."""
-    shown: dict[Mark, str] = {}
-    doubtful = []
+    counts, shown, doubtful = Counter[Mark](), dict[Mark, str](), []
     for row in rows:
         for cell in row.cells:
-            if not (amount := read_amount(cell)):
+            if ("." not in cell and "," not in cell) or not (amount := read_amount(cell)):
                 continue
-            readings = amount.readings
-            if len(readings) == 1:
-                shown.setdefault(next(iter(readings)), f"{cell!r} ({row.where})")
-            elif len(set(readings.values())) > 1 and (delimiter == ";" or ("." in cell and delimiter != ",")):
-                doubtful.append(f"{row.where}: {cell!r} could be {' or '.join(map(amount.written, readings))}")
-    if len(shown) > 1:
+            if not (amount.point and amount.comma):
+                mark: Mark = "point" if amount.point else "comma"
+                counts[mark] += 1
+                shown.setdefault(mark, f"{cell!r} ({row.where})")
+            elif amount.point != amount.comma and (delimiter == ";" or ("." in cell and delimiter != ",")):
+                doubtful.append(f"{row.where}: {cell!r} could be {amount.point} or {amount.comma}")
+        if counts.total() > 2000:
+            break
+    if len(shown) > 1 and max(counts.values()) < CLEAR_MAJORITY * min(counts.values()):
         raise Unreadable(f"{shown['point']} has a decimal point, but {shown['comma']} a decimal comma; use one of them")
     if doubtful and not shown:
         raise Unreadable(f"{doubtful[0]}; give the decimal mark with --decimal point or --decimal comma")
-    return next(iter(shown), "point")
+    return max(counts, key=counts.__getitem__, default="point")
 
 
 def with_decimal_points(sentence: str, mark: Mark) -> str:

@@ -1,68 +1,73 @@
-"""XLSX workbooks."""
+"""Workbooks, with the saved results of their formulas."""
 
-import warnings
+import re
 import zipfile
-from contextlib import closing
+from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
 
-from openpyxl import load_workbook
+from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
-from finreason.documents.amounts import Exact, Row, Unreadable
-from finreason.documents.formats import without_markup
+from finreason.documents.progress import counted
+from finreason.documents.rows import MAX_CELLS, Exact, Row, TooLarge, Unreadable
+from finreason.documents.text import without_markup
+from finreason.errors import list_some
 
-MAX_UNPACKED_MB = 10
-MAX_CELLS = 500_000
+MAX_UNPACKED_MB = 250
+
+_FILLED_COLUMN = re.compile(rb'<(?:\w+:)?c [^>]*?r="([A-Z]+)\d+"[^>/]*>')
+_FILLED_ROW = re.compile(rb'<(?:\w+:)?row [^>]*?r="(\d+)"[^>/]*>(?:<(?:\w+:)?c [^>]*/>)*<(?:\w+:)?c [^>/]*>')
+_UNSAVED = re.compile(rb"(?:</f>|<f [^>]*/>)(?:<v ?/>|<v></v>)?</c>")
 
 
-def sheet_rows(path: Path) -> list[list[Row]]:
-    """Of each visible sheet."""
+def sheet_rows(path: Path, faults: list[str], *, progress: bool) -> Iterator[tuple[str, list[Row]]]:
+    """Of each visible sheet, with its name."""
     try:
-        with zipfile.ZipFile(path) as archive:
-            if (
-                sum(entry.file_size for entry in archive.infolist() if entry.filename.endswith(".xml"))
-                > MAX_UNPACKED_MB << 20
-            ):
-                raise Unreadable(f"unpacks to more than the limit of {MAX_UNPACKED_MB} MB")
-        # Only the workbook with formulas tells an empty cell from one that was never calculated.
-        with warnings.catch_warnings(action="ignore"), _opened(path, True) as values, _opened(path, False) as formulas:
-            sheets = zip(values.worksheets, formulas.worksheets, strict=True)
-            return [_rows(sheet, written) for sheet, written in sheets if sheet.sheet_state == "visible"]
-    except Unreadable:
-        raise
-    except (zipfile.BadZipFile, KeyError, ValueError, TypeError, SyntaxError) as error:
-        raise Unreadable(f"not an XLSX workbook, or one with a password: {error}") from error
+        if zipfile.is_zipfile(path):
+            _check_parts(path, faults)
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            for sheet in counted(book.sheets_metadata, "sheet", progress):
+                if sheet.visible != SheetVisibleEnum.Visible or sheet.typ != SheetTypeEnum.WorkSheet:
+                    continue
+                try:
+                    cells = book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(skip_empty_area=False)
+                except CalamineError as error:
+                    faults.append(f"sheet {sheet.name}: cannot be read, and was left out: {error}")
+                    continue
+                yield sheet.name, [Row(f"sheet {sheet.name}, row {at}", list(map(_text, row))) for at, row in enumerate(cells, 1)]
+    except PasswordError as error:
+        raise Unreadable("is locked with a password; save a copy without one") from error
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise Unreadable(f"not an XLSX workbook, or a damaged one: {error}") from error
 
 
-def _opened(path: Path, values: bool) -> closing[Any]:
-    return closing(load_workbook(path, read_only=True, data_only=values))
+def _check_parts(path: Path, faults: list[str]) -> None:
+    """Calamine holds every cell up to a sheet's last, and takes a formula without a result for an empty cell."""
+    with zipfile.ZipFile(path) as archive:
+        parts = [part for part in archive.infolist() if part.filename.endswith((".xml", ".bin"))]
+        if sum(part.file_size for part in parts) > MAX_UNPACKED_MB << 20:
+            raise TooLarge(f"{MAX_UNPACKED_MB} MB when unpacked")
+        cells = 0
+        for part in (part for part in parts if re.search(r"worksheets/[^/]+\.xml$", part.filename)):
+            xml = archive.read(part)
+            columns = (sum((letter - 64) * 26**at for at, letter in enumerate(name[::-1])) for name in set(_FILLED_COLUMN.findall(xml)))
+            cells += max(columns, default=0) * max(map(int, _FILLED_ROW.findall(xml)), default=0)
+            if cells > MAX_CELLS:
+                raise TooLarge(f"{MAX_CELLS:,} cells, up to the last filled one of each sheet")
+            tags = (xml[xml.rfind(b"<c ", 0, match.start()) : match.start()] for match in _UNSAVED.finditer(xml))
+            if unsaved := [name[1].decode() for tag in tags if b't="str"' not in tag and (name := re.search(rb'r="(\w+)"', tag))]:
+                faults.append(
+                    f"{Path(part.filename).stem}, cell {list_some(unsaved)}: a formula has no saved result, and was left "
+                    "out; open and save the file in a spreadsheet"
+                )
 
 
-def _rows(sheet: Any, formulas: Any) -> list[Row]:
-    # The stated size is often wrong.
-    sheet.reset_dimensions()
-    formulas.reset_dimensions()
-    rows, count = [], 0
-    for number, (cells, written) in enumerate(zip(sheet.iter_rows(), formulas.iter_rows(), strict=True), start=1):
-        if (count := count + len(cells) + 1) > MAX_CELLS:
-            raise Unreadable(f"sheet {sheet.title} spans more than the limit of {MAX_CELLS:,} cells")
-        for cell, source in zip(cells, written, strict=True):
-            if cell.value is None and source.data_type == "f" and cell.data_type == "n":
-                where = f"sheet {sheet.title}, cell {source.coordinate}"
-                raise Unreadable(f"{where}: a formula has no saved result; open and save the file in a spreadsheet")
-        rows.append(Row(f"sheet {sheet.title}, row {number}", [_text(cell) for cell in cells]))
-    return rows
-
-
-def _text(cell: Any) -> str:
-    value = cell.value
-    if isinstance(value, date):
-        return f"{value:%Y-%m-%d}"
+def _text(value: object) -> str:
+    if isinstance(value, str):
+        return " ".join(without_markup(value).split()) if value else ""
     if isinstance(value, int | float) and not isinstance(value, bool):
         # Fifteen digits are all that a spreadsheet shows.
-        number = Decimal(f"{value:.15g}")
-        is_percent = "%" in cell.number_format.replace('"%"', "").replace("\\%", "").replace("_%", "")
-        return Exact(f"{(number * 100).normalize():f}%" if is_percent else f"{number:f}")
-    return "" if value is None else " ".join(without_markup(str(value)).split())
+        text = f"{value + 0:.15g}"
+        return Exact(f"{Decimal(text):f}" if "e" in text else text)
+    return f"{value:%Y-%m-%d}" if isinstance(value, date) else str(value)

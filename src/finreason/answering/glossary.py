@@ -1,0 +1,185 @@
+"""Line items with their synonyms and XBRL concepts, and measures with their definitions. See docs/glossary.md."""
+
+import csv
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel, Field, ValidationError
+
+from finreason.answering.expression import Node, Parser
+from finreason.answering.words import EVENTS, FILLER, GENERIC, SOFT, Words, only_asks, stems_of, tokens_of
+from finreason.documents.statements import Statement
+from finreason.errors import InputError, describe
+from finreason.files import read_text
+
+SHIPPED = Path(__file__).with_name("glossary.csv")
+
+Kind = Literal["amount", "cost", "per share", "count", "percent", "ratio"]
+
+
+class _Row(BaseModel, extra="forbid", str_strip_whitespace=True):
+    name: str = Field(min_length=1, max_length=200)
+    kind: Kind | Literal["word", ""] = ""
+    statement: Statement | Literal[""] = ""
+    also_called: str = ""
+    xbrl: str = ""
+    definition: str = Field(default="", max_length=500)
+
+    @property
+    def names(self) -> list[str]:
+        return [self.name, *filter(None, map(str.strip, self.also_called.split(";")))]
+
+
+@dataclass(eq=False)
+class Concept:
+    name: str
+    kind: Kind = "amount"
+    statement: Statement | None = None
+    synonyms: list[tuple[str, ...]] = field(default_factory=list)  # as stems; the earlier is the likelier
+    definitions: list[str] = field(default_factory=list)  # the first that the file allows is used
+    is_users: bool = False  # defined in a user's glossary, whose definition comes before a row of its name
+
+    @property
+    def is_measure(self) -> bool:
+        return self.kind in ("percent", "ratio")
+
+    @property
+    def is_balance(self) -> bool:
+        return self.statement == "balance"
+
+    @property
+    def adds_up(self) -> bool:
+        """Over periods."""
+        return self.kind in ("amount", "cost") and not self.is_balance
+
+
+class Meaning(NamedTuple):
+    concept: Concept
+    rank: int  # of the synonym or XBRL concept
+
+
+class Wording(NamedTuple):
+    """What a question calls one thing."""
+
+    text: str
+    required: Words
+    optional: Words
+    concept: Concept | None = None
+    rest: Words = frozenset()  # the required words that are not the concept's
+
+
+class Glossary:
+    def __init__(self, extra: Sequence[Path] = ()) -> None:
+        rows = [(row, path is not SHIPPED) for path in (SHIPPED, *extra) for row in _rows(path)]
+        self._same: dict[tuple[str, ...], list[str]] = {}
+        for row, _ in (own for own in rows if own[0].kind == "word"):
+            spelt = self._stems(row.name)
+            self._same |= {tuple(stems_of(tokens_of(name))): spelt for name in row.names[1:]}
+        self._starts = {phrase[0] for phrase in self._same if phrase}
+        self.concepts: dict[str, Concept] = {}
+        self._meanings: defaultdict[Words, list[Meaning]] = defaultdict(list)
+        self._squeezed: dict[str, Words] = {}
+        self._tags: dict[str, Meaning] = {}
+        for row, is_users in (own for own in rows if own[0].kind != "word"):
+            self._add(row, is_users)
+        self.words = cache(self._words)
+        self.formula = cache(self._formula)
+
+    def meanings(self, words: Words) -> list[Meaning]:
+        """ "Gross margin" may be an amount or a share."""
+        return self._meanings.get(words, [])
+
+    def tagged(self, tag: str) -> Meaning | None:
+        return self._tags.get(tag)
+
+    def wording(self, text: str, optional: Words = frozenset()) -> Wording:
+        """Its concept is the one with the longest synonym among its words."""
+        stems = self._marked_stems(text)
+        order = [stem for stem, _ in stems]
+        every, required = frozenset(order), frozenset(stem for stem, asks in stems if not asks) - optional
+        found = [
+            (len(words & required), len(words), meaning.concept.is_measure, words, meaning.concept)
+            for words, meanings in self._meanings.items()
+            if words <= every and (words & required or not required - SOFT) and not (len(words) == 1 and words <= GENERIC and required - words - SOFT)
+            for meaning in meanings
+            if not meaning.concept.is_measure or _is_in_order(words, meaning.concept, order)
+        ]
+        if not found:
+            return Wording(text, required, (every - required) | optional, None, required)
+        *_, words, concept = max(found, key=lambda own: own[:3])
+        rest = required.difference(*(own[3] for own in found if own[4] is concept))
+        if concept.is_balance:
+            rest |= self.words(" ".join(EVENTS.intersection(tokens_of(text)))) - words
+        rest -= {"percent", "ratio"} if concept.is_measure else set()
+        return Wording(text, rest | words, (every - rest - words) | optional, concept, rest)
+
+    def _formula(self, definition: str) -> Node:
+        """Names are set apart by signs alone, so that one may hold a word such as "less"."""
+        return Parser(are_names_whole=True).parse(definition)
+
+    def _words(self, name: str) -> Words:
+        """A name in capitals may have lost the breaks between its words."""
+        squeezed = name.lower().removeprefix("total")
+        return self._squeezed.get(squeezed) or frozenset(self._stems(name))
+
+    def _stems(self, text: str) -> list[str]:
+        return [stem for stem, _ in self._marked_stems(text)]
+
+    def _marked_stems(self, text: str) -> list[tuple[str, bool]]:
+        """Each with whether it only asks."""
+        tokens = tokens_of(text)
+        stems, found, at = stems_of(tokens), [], 0
+        starts = getattr(self, "_starts", None)
+        while at < len(tokens):
+            sizes = range(min(4, len(tokens) - at), 0, -1) if starts is None or stems[at] in starts else ()
+            size = next((size for size in sizes if tuple(stems[at : at + size]) in self._same), 0)
+            asks = size < 2 and only_asks(tokens[at], stems[at])
+            if size:
+                found += [(stem, asks) for stem in self._same[tuple(stems[at : at + size])]]
+            elif tokens[at] not in FILLER:
+                found.append((stems[at], asks))
+            at += size or 1
+        return found
+
+    def _add(self, row: _Row, is_users: bool) -> None:
+        concept = self.concepts.setdefault(row.name.lower(), Concept(row.name))
+        assert row.kind != "word"
+        concept.kind, concept.statement = row.kind or concept.kind, row.statement or concept.statement
+        if row.definition:
+            concept.definitions, concept.is_users = [own.strip() for own in row.definition.split("|")], is_users
+        for name in row.names:
+            stems = tuple(self._stems(name))
+            words = self._squeezed[re.sub(r"\W", "", name.lower()).removeprefix("total")] = frozenset(stems)
+            others = self._meanings[words]
+            if words and concept not in [meaning.concept for meaning in others]:
+                self._meanings[words] = [*([] if is_users else others), Meaning(concept, len(concept.synonyms))]
+                concept.synonyms.append(stems)
+        self._tags |= {tag: Meaning(concept, rank) for rank, tag in enumerate(row.xbrl.split())}
+
+
+def _is_in_order(words: Words, concept: Concept, order: list[str]) -> bool:
+    """Debt to equity is not equity to debt."""
+    stems = next(own for own in concept.synonyms if frozenset(own) == words)
+    return concept.kind == "percent" or " to " not in concept.name or order.index(stems[0]) <= order.index(stems[min(1, len(stems) - 1)])
+
+
+def _rows(path: Path) -> Iterator[_Row]:
+    try:
+        lines = read_text(path).splitlines()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    header = lines[0] if lines else ""
+    reader = csv.DictReader(lines, delimiter=max(",;\t", key=header.count), restkey="a cell without a column")
+    reader.fieldnames = [name.strip().lower().replace(" ", "_") for name in reader.fieldnames or []]
+    for cells in reader:
+        try:
+            if any(cells.values()):
+                choices = {key: cells[key].lower().strip() for key in ("kind", "statement") if cells.get(key)}
+                yield _Row.model_validate({key: cell for key, cell in cells.items() if cell} | choices)
+        except ValidationError as error:
+            raise InputError(f"{path}: line {reader.line_num}: {'; '.join(describe(error))}") from error
