@@ -33,12 +33,16 @@ class Prediction(TypedDict):
 class Model:
     """The rules with the shipped model, or a model that the pipeline trained, alone. It loads on first use."""
 
-    def __init__(self, folder: str | PathLike[str] | None = None, *, glossaries: Sequence[str | PathLike[str]] = ()) -> None:
+    def __init__(
+        self, folder: str | PathLike[str] | None = None, *, glossaries: Sequence[str | PathLike[str]] = ()
+    ) -> None:
         self._folder = None if folder is None else Path(folder)
         self._glossaries = list(map(Path, glossaries))
         self._loaded: System | None = None
 
-    def open(self, report: str | PathLike[str], *, decimal: Mark | None = None, progress: bool = False, preload: bool = True) -> Dialogue:
+    def open(
+        self, report: str | PathLike[str], *, decimal: Mark | None = None, progress: bool = False, preload: bool = True
+    ) -> Dialogue:
         """Without `preload`, the model loads only if a question needs it, and that answer takes seconds."""
         glossary, path = Glossary(self._glossaries), Path(report)
         document = read_document(path, decimal, progress=progress)

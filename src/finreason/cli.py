@@ -14,20 +14,21 @@ from typing import Annotated, Any
 
 import typer
 
-lazy from finreason.answering.answers import Answer
-lazy from finreason.answering.dialogue import check_question
-lazy from finreason.answering.display import display
-lazy from finreason.api import Model
 from finreason.documents.amounts import Mark
 from finreason.errors import InputError, list_some
 from finreason.evaluation.submissions import score_submission
 from finreason.files import write_json_list, write_lines
 from finreason.pipeline.process import tune_process
+lazy from finreason.answering.answers import Answer
+lazy from finreason.answering.dialogue import check_question
+lazy from finreason.answering.display import display
+lazy from finreason.api import Model
 
 RECORD_KEYS = ("table", "qa", "annotation")
 
 ModelFolder = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="A model that the pipeline trained, in place of the rules and the shipped one.")
+    Path | None,
+    typer.Option(metavar="DIR", help="A model that the pipeline trained, in place of the rules and the shipped one."),
 ]
 
 Split = Annotated[str | None, typer.Option(metavar="NAME", help="The split to read, of a file that holds several.")]
@@ -69,20 +70,26 @@ def check_writable(option: str, out: Path, inputs: list[Path], keys: tuple[str, 
 
 
 def ask(
-    report: Annotated[Path, typer.Argument(help="PDF, HTML, a workbook, CSV, Markdown, text, or XBRL company facts as JSON.")],
+    report: Annotated[
+        Path, typer.Argument(help="PDF, HTML, a workbook, CSV, Markdown, text, or XBRL company facts as JSON.")
+    ],
     questions: Annotated[
         list[str] | None, typer.Argument(help="A question and its follow-ups. Without any, they are read line by line.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the answers as a JSON list.")] = False,
     model: ModelFolder = None,
     decimal: Annotated[Mark | None, typer.Option(help="The decimal mark, where the numbers do not show it.")] = None,
-    glossary: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="A CSV of your own synonyms and measures.")] = None,
+    glossary: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="A CSV of your own synonyms and measures.")
+    ] = None,
 ) -> None:
     """Answer questions about a report, with the calculation and the source of each number."""
     with reported():
         for question in questions or []:
             check_question(question)
-        dialogue = Model(model, glossaries=glossary or []).open(report, decimal=decimal, progress=True, preload=not questions)
+        dialogue = Model(model, glossaries=glossary or []).open(
+            report, decimal=decimal, progress=True, preload=not questions
+        )
         answers = []
         for question in questions or _typed_questions():
             answers.append(dialogue.ask(question))

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from transformers.utils import logging
 
+from finreason.answering.errors import NotFound
 from finreason.answering.proposal import Proposal, proposal_of
-from finreason.answering.search import NotFound
 from finreason.config import Decoding, FullReport, Precision
 from finreason.data.evidence import best_facts, full_report
 from finreason.data.facts import Fact, facts_of

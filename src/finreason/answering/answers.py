@@ -37,7 +37,9 @@ class Answer(BaseModel):
     scale: str | None = None  # of the value
     definition: str | None = None
     note: str | None = None
+    # How to show it.
     is_share: bool = Field(default=False, exclude=True)
+    is_year: bool = Field(default=False, exclude=True)
 
 
 def answer_of(question: str, result: Quantity, answerer: Answerer, confidence: float | None) -> Answer:
@@ -57,6 +59,7 @@ def answer_of(question: str, result: Quantity, answerer: Answerer, confidence: f
         definition="; ".join(trace.definitions) or None,
         note=" ".join(trace.notes) or None,
         is_share=result.is_share and not result.label,
+        is_year=result.is_year,
     )
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import torch
 
+from finreason.answering.errors import NotFound
 from finreason.answering.proposal import Proposal, proposal_of
-from finreason.answering.search import NotFound
 from finreason.data.schema import Conversation, Report
 from finreason.errors import validated
 from finreason.files import read_json

@@ -29,7 +29,11 @@ def signals_of(trace: Trace) -> Signals:
     signals = dict.fromkeys(trace.doubts, 1.0) | {"operands": math.log(max(len(trace.sources), 1))}
     if trace.model_confidence is None:
         return signals | {"wording": trace.cost}
-    return signals | {"model": 1.0, "model_doubt": -math.log(max(trace.model_confidence, 0.01)), "unmet_words": trace.cost}
+    return signals | {
+        "model": 1.0,
+        "model_doubt": -math.log(max(trace.model_confidence, 0.01)),
+        "unmet_words": trace.cost,
+    }
 
 
 def confidence_of(trace: Trace) -> float:

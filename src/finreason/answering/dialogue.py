@@ -4,16 +4,18 @@ from collections.abc import Callable
 from pathlib import Path
 
 from finreason.answering.answers import Answer, Answerer, answer_of, withheld
+from finreason.answering.calculator import Reading
 from finreason.answering.check import checked
 from finreason.answering.company import Company
 from finreason.answering.confidence import confidence_of
+from finreason.answering.errors import Cause, NotFound
 from finreason.answering.excerpt import Excerpt, excerpt_of, is_short
+from finreason.answering.follow_up import Turn
 from finreason.answering.glossary import Glossary
 from finreason.answering.index import Index
 from finreason.answering.proposal import Proposal, System
 from finreason.answering.quantity import Quantity, Trace
-from finreason.answering.rules import Reading, Rules, Turn
-from finreason.answering.search import NotFound
+from finreason.answering.rules import Rules
 from finreason.documents.facts import Document
 from finreason.errors import InputError
 from finreason.pointer import terms
@@ -28,7 +30,9 @@ EARLIER_TURNS, MOST_LEAVES = 8, 12
 class Dialogue:
     """Each question may build on those before it. Without `has_rules`, the model answers them all."""
 
-    def __init__(self, document: Document, file: Path, glossary: Glossary, system: Callable[[], System], *, has_rules: bool) -> None:
+    def __init__(
+        self, document: Document, file: Path, glossary: Glossary, system: Callable[[], System], *, has_rules: bool
+    ) -> None:
         company = Company(document.names, file, glossary)
         self._index = Index(document, glossary, company.words)
         self._rules, self._system, self._has_rules = Rules(self._index, company), system, has_rules
@@ -39,7 +43,7 @@ class Dialogue:
         check_question(question)
         turn, result, answerer = self.work_out(question)
         if isinstance(result, NotFound):
-            return withheld(question, str(result) if result.is_ambiguous else f"{NOT_HELD} {result}".strip())
+            return withheld(question, str(result) if result.cause in (Cause.AMBIGUOUS, Cause.IMPOSSIBLE) else f"{NOT_HELD} {result}".strip())
         faults = (fault for item, _ in result.trace.sources if item.origin.table for fault in item.origin.table.faults)
         if fault := next(faults, None):
             result = result.noted(f"In the same table, {fault}.")
@@ -47,7 +51,7 @@ class Dialogue:
         return answer_of(question, result, answerer, confidence)
 
     def work_out(self, question: str) -> tuple[Turn, Quantity | NotFound, Answerer]:
-        turn, reading = Turn(None, None, None), None
+        turn, reading = Turn(), None
         result: Quantity | NotFound = NotFound("")
         answerer: Answerer = "rules"
         try:
@@ -62,7 +66,7 @@ class Dialogue:
             try:
                 result, answerer = self._by_model(question, reading), "model"
                 periods = [fact.period for _, fact in result.trace.sources if fact.period]
-                turn = Turn(None, turn.period or max(periods, key=lambda own: own[:2], default=None), None, reading)
+                turn = Turn(reading, None, turn.period or max(periods, key=lambda own: own[:2], default=None))
             except NotFound as error:
                 result = result if str(result) else error
         self._rules.turns.append(turn._replace(answer=None if isinstance(result, NotFound) else result))
@@ -76,7 +80,13 @@ class Dialogue:
         if self._has_rules and turns and not turns[-1].answer and not wording.required:
             raise NotFound("The question builds on an earlier one that has no answer.")
         if not self._session or (wording.required and not is_short(self._index)):
-            earlier = (word for turn in turns[-1:] if turn.answer for item, _ in turn.answer.trace.sources for word in self._index.glossary.words(item.name))
+            earlier = (
+                word
+                for turn in turns[-1:]
+                if turn.answer
+                for item, _ in turn.answer.trace.sources
+                for word in self._index.glossary.words(item.name)
+            )
             excerpt = excerpt_of(self._index, wording.required or frozenset(earlier), reading.timing.periods)
             self._session = excerpt, self._system().start(excerpt.reports, self._history[-EARLIER_TURNS:])
         excerpt, ask = self._session
@@ -85,7 +95,9 @@ class Dialogue:
         # Numbers that it takes from earlier answers keep their sources and doubts.
         used = {leaf.text for leaf in proposal.term.leaves() if leaf.fact is None and "_" not in leaf.text}
         for earlier_answer in (turn.answer for turn in turns[-EARLIER_TURNS:] if turn.answer):
-            if (own := {leaf.text for leaf in earlier_answer.term.leaves()}) & used and own - used <= {text for text in own if "_" in text}:
+            if (own := {leaf.text for leaf in earlier_answer.term.leaves()}) & used and own - used <= {
+                text for text in own if "_" in text
+            }:
                 result = result.traced(earlier_answer.trace._replace(definitions=(), notes=()))
         return self._rules.in_units(result, reading.question) if result.scale is not None or self._has_rules else result
 

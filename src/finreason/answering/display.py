@@ -13,8 +13,8 @@ def display(answer: Answer) -> str:
     if answer.value is None:
         return f"  {answer.note}"
     program = parse(answer.program) if answer.program else ""
-    is_year = isinstance(program, str) and len(answer.sources) > 1 and program not in [own.number.lstrip("-") for own in answer.sources]
-    headline = answer.value if isinstance(answer.value, str) else str(program) if is_year else _plain(answer.value)
+    headline = answer.value if isinstance(answer.value, str) else _plain(answer.value)
+    headline = headline.replace(",", "") if answer.is_year else headline
     if answer.is_share and isinstance(answer.value, float):
         headline += f" ({answer.value:.2%})"
     headline += f" {answer.scale.removesuffix('s')}" if answer.scale else ""

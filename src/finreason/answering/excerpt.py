@@ -6,7 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from finreason.answering.index import Entry, Index
+from finreason.answering.entries import Entry
+from finreason.answering.index import Index
 from finreason.answering.words import Words
 from finreason.data.schema import Report
 from finreason.documents.facts import Fact, Origin, Passage
@@ -54,7 +55,7 @@ def _retrieved(index: Index, words: Words) -> tuple[list[Entry], list[Passage]]:
     origins = list(dict.fromkeys(entry.item.origin for entry in best))[:TABLES]
     kept = []
     for origin in origins:
-        table = index.table(origin)
+        table = index.tables[origin]
         chosen = set(heapq.nlargest(ROWS, table, key=rows.__getitem__))
         kept += [entry for entry in table if entry in chosen]
     return kept, [passage for passage, _ in sentences.most_common(SENTENCES)]

@@ -11,7 +11,6 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field, ValidationError
 
-from finreason.answering.expression import Node, Parser
 from finreason.answering.words import EVENTS, FILLER, GENERIC, SOFT, Words, only_asks, stems_of, tokens_of
 from finreason.documents.statements import Statement
 from finreason.errors import InputError, describe
@@ -53,9 +52,13 @@ class Concept:
         return self.statement == "balance"
 
     @property
+    def is_money(self) -> bool:
+        return self.kind in ("amount", "cost")
+
+    @property
     def adds_up(self) -> bool:
         """Over periods."""
-        return self.kind in ("amount", "cost") and not self.is_balance
+        return self.is_money and not self.is_balance
 
 
 class Meaning(NamedTuple):
@@ -72,13 +75,22 @@ class Wording(NamedTuple):
     concept: Concept | None = None
     rest: Words = frozenset()  # the required words that are not the concept's
 
+    @property
+    def spellings(self) -> list[Words]:
+        """Of its concept: the question's own, and then every synonym."""
+        synonyms = map(frozenset, self.concept.synonyms if self.concept else ())
+        return list(dict.fromkeys([self.required - self.rest, *synonyms]))
+
+    def qualified(self, words: Words) -> Wording:
+        return self._replace(required=self.required | words, rest=self.rest | words)
+
 
 class Glossary:
     def __init__(self, extra: Sequence[Path] = ()) -> None:
         rows = [(row, path is not SHIPPED) for path in (SHIPPED, *extra) for row in _rows(path)]
-        self._same: dict[tuple[str, ...], list[str]] = {}
+        self._same: dict[tuple[str, ...], tuple[str, ...]] = {}
         for row, _ in (own for own in rows if own[0].kind == "word"):
-            spelt = self._stems(row.name)
+            spelt = self.stems(row.name)
             self._same |= {tuple(stems_of(tokens_of(name))): spelt for name in row.names[1:]}
         self._starts = {phrase[0] for phrase in self._same if phrase}
         self.concepts: dict[str, Concept] = {}
@@ -88,7 +100,6 @@ class Glossary:
         for row, is_users in (own for own in rows if own[0].kind != "word"):
             self._add(row, is_users)
         self.words = cache(self._words)
-        self.formula = cache(self._formula)
 
     def meanings(self, words: Words) -> list[Meaning]:
         """ "Gross margin" may be an amount or a share."""
@@ -105,7 +116,9 @@ class Glossary:
         found = [
             (len(words & required), len(words), meaning.concept.is_measure, words, meaning.concept)
             for words, meanings in self._meanings.items()
-            if words <= every and (words & required or not required - SOFT) and not (len(words) == 1 and words <= GENERIC and required - words - SOFT)
+            if words <= every
+            and (words & required or not required - SOFT)
+            and not (len(words) == 1 and words <= GENERIC and required - words - SOFT)
             for meaning in meanings
             if not meaning.concept.is_measure or _is_in_order(words, meaning.concept, order)
         ]
@@ -118,17 +131,13 @@ class Glossary:
         rest -= {"percent", "ratio"} if concept.is_measure else set()
         return Wording(text, rest | words, (every - rest - words) | optional, concept, rest)
 
-    def _formula(self, definition: str) -> Node:
-        """Names are set apart by signs alone, so that one may hold a word such as "less"."""
-        return Parser(are_names_whole=True).parse(definition)
-
     def _words(self, name: str) -> Words:
         """A name in capitals may have lost the breaks between its words."""
         squeezed = name.lower().removeprefix("total")
-        return self._squeezed.get(squeezed) or frozenset(self._stems(name))
+        return self._squeezed.get(squeezed) or frozenset(self.stems(name))
 
-    def _stems(self, text: str) -> list[str]:
-        return [stem for stem, _ in self._marked_stems(text)]
+    def stems(self, text: str) -> tuple[str, ...]:
+        return tuple(stem for stem, _ in self._marked_stems(text))
 
     def _marked_stems(self, text: str) -> list[tuple[str, bool]]:
         """Each with whether it only asks."""
@@ -153,7 +162,7 @@ class Glossary:
         if row.definition:
             concept.definitions, concept.is_users = [own.strip() for own in row.definition.split("|")], is_users
         for name in row.names:
-            stems = tuple(self._stems(name))
+            stems = self.stems(name)
             words = self._squeezed[re.sub(r"\W", "", name.lower()).removeprefix("total")] = frozenset(stems)
             others = self._meanings[words]
             if words and concept not in [meaning.concept for meaning in others]:
@@ -165,7 +174,11 @@ class Glossary:
 def _is_in_order(words: Words, concept: Concept, order: list[str]) -> bool:
     """Debt to equity is not equity to debt."""
     stems = next(own for own in concept.synonyms if frozenset(own) == words)
-    return concept.kind == "percent" or " to " not in concept.name or order.index(stems[0]) <= order.index(stems[min(1, len(stems) - 1)])
+    return (
+        concept.kind == "percent"
+        or " to " not in concept.name
+        or order.index(stems[0]) <= order.index(stems[min(1, len(stems) - 1)])
+    )
 
 
 def _rows(path: Path) -> Iterator[_Row]:

@@ -1,160 +1,177 @@
-"""Takes a question apart: what it asks, the definitions that it states, and how it wants the answer."""
+"""Takes a question apart: what it asks, the definitions that it states, and what it says besides."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from finreason.answering.expression import has_operator
 from finreason.answering.glossary import Glossary
-from finreason.answering.words import MARKED, Words, tokens_of
-from finreason.documents.amounts import CURRENCY, SCALE_SUFFIX, SCALE_WORD, currency_in, scale_named
-from finreason.documents.statements import Statement
+from finreason.answering.grammar import cue_in, has_operator, without_cues
+from finreason.answering.wishes import Wishes, split_wishes
+from finreason.answering.words import RATES, SCENARIOS, SOFT, Words, one_of, stemmed, tokens_of
 
-_MONEY = rf"(?:(?:u\.?s\.? )?(?:dollars?|euros?|pounds|yen|rupees)|{CURRENCY.pattern})"
-_SCALE = re.compile(
-    rf"(?:\b(?:in|as|into|to|how many) (?:units of )?|\()(?P<money>{_MONEY} ?)?(?P<word>{SCALE_WORD}s?|(?(money){SCALE_SUFFIX}|(?:bn|mm|mn)))\b"
-    rf"(?: (?:of )?(?P<after>{_MONEY}))?\)?|(?<!\w)(?P<bare>{_MONEY}) ?(?P<short>{SCALE_WORD}s?|bn|mm|mn|m|b|k)\b"
+_ASKS = one_of(r"""what|how|which|when|by (?:how|what)|(?:in|at) (?:which|what)|(?:tell|give|show|get) me|calculate
+    |compute|work out|can you|could you|please|find|determine|establish|derive|identify|report|provide|state|express
+    |give|take|divide|subtract|add|extract|pull|evaluate|measure|estimate""")
+_WANTS = r"(?:(?:i|we)(?:'d| would)? )?(?:still |just |also |now |really )?(?:needs?|wants?|like to know|wonder)\b"
+# Who asks, and why. Nothing in it bears on the answer.
+_ROLE = one_of(r"""assum\w+ (?:that )?you|you are|you're|act(?:ing)? as|imagine|put yourself|pretend|suppose you
+    |.*\b(?:perspective|standpoint|role|shoes|point of view) of|as (?:if|an? (?:\w+ ){0,3}(?:analyst|investor|banker))""")
+_NARRATES = one_of(r"""i|we|my|our|this is for|for (?:an?|our|my|this)|quick|one more|sanity|as part of
+    |to (?:build|fill|finish|update|check)""")
+_INSTRUCTS = r"(?:(?:please|just|only|but|and|both|all|primarily|strictly|when) )*" + one_of(
+    r"""assum\w+|us(?:e|ing)|answer\w*|round\w*|bas(?:e|ed|ing)|keep|approach|address|respond|present|convert|rely\w*
+    |according|consider\w*|taking into|in agreement|look\w*|going (?:by|back)|working from|following|refer\w*|draw\w*
+    |by (?:drawing|using|relying)|ignor\w+|leaving out|counting|showing|with no|with a (?:negative|minus)|not the|no \w+
+    |(?:give|giving|state|stating|express|report|show|provide) (?:it|an? (?:response|solution)|your
+    |the (?:answer|result|figure|rate)(?= ?$| ?[,.]| (?:to|in|as) ))|as (?:shown|reported|stated|per|the ¶)|per the
+    |i\.e\.|that is|meaning|including its|in both cases|each at|calculate what was asked|\w+ \(?or extract|the answer
+    |(?:from|in|on|off|with) the(?: \w+){0,4} (?:¶|notes?|table|reconciliation|section|disclosures?)"""
 )
-_WHOLE_UNITS = re.compile(rf"\bin (?:whole|actual|full|plain|raw|exact|single) (?:{_MONEY}|units)")
-_IN_MONEY = re.compile(rf"\bin (?P<money>{_MONEY})(?: terms)?(?![\w$])(?! per)|\b(?:dollar|absolute)(?= (?:change|amount|increase|decrease|growth|diff))")
-_IN_PERCENT = re.compile(
-    r"\b(?:in (?:units of )?(?:percent(?:s|age)?(?: terms| points?)?|%)|as an? (?:percent(?:age)?|%|decimal|fraction|ratio|multiple)(?! (?:of|to)\b))(?!\w)(?! (?:of|change)\b)|\(%\)"
+_ASIDE = re.compile(rf"{_ROLE}|{_INSTRUCTS}(?!\w)|(?!{_WANTS}){_NARRATES}\b|we (?:need|want) to \w+ (?:an?|the) (?:\w+ )*metric")
+_ARITHMETIC = r" (?:plus|minus|less|over|times|divided by|multiplied by|as a (?:percent\w*|share|%) of|[-+/*]) "
+_BY_VERB = one_of("defines?|treats?|take|calculates?|computes?|work out|measures?|estimate|count")
+_PARTICIPLE = one_of("defined|calculated|computed|measured|taken|derived|worked out|given")
+# Each gives a name and its formula.
+_DEFINITIONS = [
+    re.compile(pattern)
+    for pattern in (
+        rf"(.*?),? (?:which|that) (?:i|we) {_BY_VERB} (?:as|by) (.+)",
+        rf"(?:please |so |(?:.* )?(?:i|we|they|team|let's|you) )?{_BY_VERB} (.+?) (?:as|by) (?!an? (?:%|\w+) of)(.+)",
+        rf"([^(]*?(?:\([^()]*\)[^(]*?)*),? (?:which |that )?(?:is |are |being |should be )?{_PARTICIPLE} (?:\w+ )?(?:as|by):? (.+)",
+        r"let (.+?) (?:be|equal) (.+)",
+        r"([^=(]+?(?:\([^()]*\))?),? ?(?:=|\bequals\b|\bmeans\b|\bmeaning\b|\bi mean\b|\bi\.e\.,?) ?(.+)",
+        rf"(?!{_ASKS}\b)([^?]{{1,70}}?) (?:is|are|being|should be|as) (?:just |simply )?(?!an? \S+ of)([^?]*{_ARITHMETIC}[^?]*)",
+    )
+]
+_SENTENCE_END = re.compile(r"(?<!\b[a-z]\.[a-z])(?<!\b(?:vs|co|no))(?<!\binc)(?<!\b(?:corp|incl|excl))[.!](?= |$)|(?<=\?)|;")
+_STARTS_A_DEFINITION = rf"(?:[\w&-]+ ){{1,5}}(?:is|are|as|means|being|equals|=) (?!an? \S+ of)[^,]*(?:{_ARITHMETIC}|mean of)"
+_BREAK = re.compile(
+    one_of(rf"""(?:[,:]| -| \u2014)(?: and)?(?: then)? (?!(?:divide|subtract|add) (?:by|that|it|back))(?={_ASKS}\b)
+    | and (?:then )?(?=tell|report|give|provide|compute|calculate)|(?:[,:]|\b(?:and|but|so)) (?={_WANTS})
+    |, (?:and |so |where |with )?(?=(?:define|treat) |{_STARTS_A_DEFINITION})""")
 )
-_BASIS_POINTS = re.compile(r"\b(?:in |how many )?(?:basis points|bps)\b")
-_ROUNDING = re.compile(
-    r"(?:\b(?:and )?round(?:ed|ing)?\b(?: \w+){0,3} )?(?:\b(?:to|with) )?(?:the nearest \w+(?: \w+)?|\b\w+ (?:decimals?(?: places?| points?)?|significant \w+|d\.?p)\b)"
+_TRAILER = re.compile(
+    one_of(rf"""(?:,| -| \u2014| and) (?={_INSTRUCTS}(?!\w))| (?=(?:using|based on|according to|assuming|going by)\b)
+    | (?=as (?:shown|reported|stated|the ¶))| (?=(?:on|with|from) (?:the )?(?:average|closing|ending|‡) \w)
+    |,? (?=(?:taking|showing|treating|counting|to get) )|, (?=(?:with|where|which excludes|and we|and i) )""")
 )
-_STATEMENTS: dict[Statement, str] = {
-    "income": r"statements? of (?:income|operations|earnings|profit or loss)|(?:income|earnings|operating) statements?|p&l(?: statement)?|profit and loss(?: statement| account)?",
-    "balance": r"balance sheets?|statements? of financial (?:position|condition)",
-    "cash flow": r"cash ?flows? statements?|statements? of cash ?flows?",
-}
-_PLACE = re.compile(r"\bmd&a\b|\b(?:form )?(?:10-?[kq]|20-f)\b|\b(?:annual|quarterly) report\b|\bnote \d+|\bselected (?:financial )?data\b|\bxbrl\b|\bon the books\b|\bfinancial statements\b")
-_SENTENCE_END = re.compile(r"(?<!\b[a-z]\.[a-z])(?<!\bvs)(?<!\binc)(?<!\bco)(?<!\bcorp)(?<!\bincl)(?<!\bexcl)(?<!\bno)[.!](?= |$)|(?<=\?)|;")
-_ASKS = r"(?:what|how|which|by (?:how|what)|in (?:which|what)|tell me|give me|calculate|compute|work out|can you|could you|please)\b"
-_INSTRUCTS = (
-    r"(?:(?:please|just|only|but|and|both|all|primarily|strictly) )*(?:assum\w+|us(?:e|ing)|answer\w*|round\w*|bas(?:e|ed|ing) (?:on|your|it)|giv(?:e|ing) (?:it|a |the (?:answer|result)|your)|keep|approach"
-    r"|address|stat(?:e|ing) (?:it|the|your)|rely\w*|according|consider\w*|taking into|in agreement|look\w*|going (?:by|back)|refer\w*|draw\w*|by (?:drawing|using|relying)|ignor\w+|count(?:ing)? "
-    r"|as (?:shown|reported|stated|per|if|an? \w+ analyst|the ¶)|per the|you are|you're|act as|imagine|we need|i'm|i am|with a (?:negative|minus)|express it|report it|show it|not the|no need|i\.e\.|that is|meaning"
-    r"|(?:from|in|on|off) the(?: \w+){0,3} (?:¶|notes?|table|reconciliation|section|disclosures?)|calculate \(or|calculate what was asked|including its)"
-)
-_WANTS = r"(?:(?:i|we)(?:'d| would)? )?(?:still |just |also |now |really )?(?:needs?|wants?|(?:would )?like to know|wonder)\b"
-_LEAD_IN = re.compile(rf"(?:[,:]|\band(?= tell)| -| \u2014) (?=(?:please )?{_ASKS})|(?:[,:]|\b(?:and|but|so)) (?={_WANTS})|(?<=[a-z0-9]), (?=[^,]* (?:is|are|as) .*(?:plus|minus|less|divided))")
-# What the asker is doing, and why.
-_NARRATES = r"(?:(?:so|ok|okay|hi|hey),? )?(?:i|we|i'm|we're|i've|we've|my|our|this is for|for (?:a|an|our|my)|quick|one more|sanity|as part of|to (?:build|fill|finish|update|check))\b"
-_TRAILER = re.compile(rf"(?:,| -| \u2014| and) (?={_INSTRUCTS})| (?=(?:using|based on|according to|assuming|going by|as (?:shown|reported|stated|the ¶))\b)| (?=(?:on|with) (?:the )?(?:average|closing|ending|‡) \w)|,? (?=(?:taking|showing|treating|counting) )|, (?=(?:with|where) )")
-_DAYS = r"(?:,? (?:and|with|on) )?(?:an? )?36[05][ -]days?(?: year| basis| convention)?"
-_BY_ASIDE = re.compile(r"^(?:.*?\b(?:and|then) )?(?:us(?:e|ing)|taking|treating|as|i\.e\.,?|that is,?|meaning|with|by)\b")
-_DEFINED = re.compile(
-    r"^(?:please |(?:.* )?(?:i|we|they|team|let's|you) )?(?:defines?|treats?|take|calculates?|computes?|work out|measures?|estimate|count) (?P<name>.+?) (?:as|by) (?!an? (?:percent|%|share|prop|frac|ratio|mult))(?P<formula>.+)"
-    r"|^(?:where |if |here,? |note that )?(?P<subject>.*?),? (?:which |that )?(?:is |are |being |should be )?(?:defined|calculated|computed|measured|taken|derived|worked out|given) (?:here |simply )?(?:as|by):? (?P<stated>.+)"
-    r"|^(?:where |if |with |by )?(?P<left>[^=]+?),? ?(?:=|\bequals\b|\bmeans\b|\bi mean\b|\bi\.e\.,?(?=.*(?: (?:plus|minus|less|over|divided|[-+/*]) )))(?P<right>.+)"
-    rf"|^(?!{_ASKS})(?:where |if |with )?(?P<term>[^,?]{{1,50}}?) (?:is|are|being) (?:just |simply )?(?P<sum>[^?]* (?:plus|minus|less|over|divided by|[-+/*]) [^?]*)$"
-)
+_BRACKETS = re.compile(r"\(([^()]*(?:\([^()]*\)[^()]*)*)\)")
+_OPENS_AN_OPERAND = re.compile(r"(?:^|[-+*/(]|\b(?:by|minus|plus|less|times|over|is|was|of|calculate|compute)) ?$")
+_INTRODUCES = re.compile(r"^(?:us(?:e|ing)|taking|treating|as|i\.e\.,?|that is,?|meaning|with|by|=|\w+ed as):? ")
+_DAYS = re.compile(r"(?:,? (?:and|with|on) )?(?:an? )?36[05][ -]days?(?: year| basis| convention)?")
+_IDLE = re.compile(r"\bin cash\b(?! (?:flow|tax|div|int|and))|, net\b(?=[,?]|$)|\bin turn\b|\bequally weighted\b")
+# "... and give the average of the three ratios."
+_RESULTS = RATES | stemmed("resulting weighted")
+
+
+class Definition(NamedTuple):
+    name: str
+    formula: str
+    is_inline: bool = False  # `name` is all that stands before it, and its last word is the one defined
 
 
 @dataclass
 class Question:
+    wishes: Wishes
     ask: str = ""
-    definitions: list[tuple[str, str]] = field(default_factory=list)  # each of a name, and its formula
+    last_step: str = ""  # a clause that combines the results of `ask` for several periods
+    definitions: list[Definition] = field(default_factory=list)
     asides: list[str] = field(default_factory=list)
-    named_aside: str = ""  # what an aside names that the answer must still match
-    statements: frozenset[Statement] = frozenset()
-    scale: int | None = None
-    currency: str | None = None
-    wants_amount: bool = False
-    wants_percent: bool = False
-    wants_basis_points: bool = False
 
 
 def question_of(text: str, glossary: Glossary, names: Words) -> Question:
     """`text` is in lower case, with its periods replaced. `names` are the words that it had in capitals."""
-    question = Question()
-    text = _without_wishes(text, question)
-    question.asides += re.findall(_DAYS, text)
-    text = re.sub(r"\bin cash\b(?! (?:flow|tax|div|int|and))|, net\b(?=[,?]|$)", " ", re.sub(_DAYS, " ", text))
-    clauses = [clause for sentence in _SENTENCE_END.split(text) for clause in _clauses(sentence.strip(" ,"), question) if clause.strip(" ?,")]
-    stated = [name for name, _ in question.definitions]
+    wishes, text = split_wishes(text)
+    question = Question(wishes, asides=_DAYS.findall(text))
+    text = " ".join(_IDLE.sub(" ", _DAYS.sub(" ", text)).split())
+    clauses = [own for sentence in _SENTENCE_END.split(text) for own in _clauses(sentence, question) if own.strip(" ?,")]
+    defined = [definition.name for definition in question.definitions]
 
     def rank(clause: str) -> float:
-        wording = glossary.wording(clause)
-        asks = bool(re.search(rf"\?|^{_ASKS}|^{_WANTS}", clause))
-        return 3 * bool(wording.required or wording.concept) + 2 * asks + ("§" in clause) + bool(wording.concept) - 6 * bool(re.match(_INSTRUCTS, clause) or (re.match(_NARRATES, clause) and not re.match(_WANTS, clause))) - 1.5 * (clause in stated)
+        wording, asks = glossary.wording(clause), re.search(rf"\?|^{_ASKS}\b|^{_WANTS}", clause)
+        has_subject = bool(wording.required or wording.concept) or (bool(defined) and "§" in clause)
+        merits = 3 * has_subject + 2 * bool(asks) + ("§" in clause) + bool(wording.concept)
+        return merits - 6 * bool(_ASIDE.match(clause)) - 1.5 * (clause in defined)
 
-    question.ask = max(clauses, key=rank, default="")
-    for aside in (clause for clause in clauses if clause is not question.ask and clause not in stated):
-        if has_operator(formula := _BY_ASIDE.sub("", aside)) and _is_formula(formula, glossary):
-            question.definitions.append((question.ask, formula))
+    steps = [clause for clause in clauses[1:] if text.count("§") > 1 and _is_last_step(clause, glossary)]
+    question.last_step = steps[0] if steps else ""
+    question.ask = max((clause for clause in clauses if clause not in steps), key=rank, default="")
+    question.definitions = [own._replace(is_inline=own.is_inline or own.name == question.ask) for own in question.definitions]
+    for aside in (own for own in clauses if own not in (question.ask, *steps, *defined) and not re.match(_ROLE, own)):
+        if _is_formula(formula := _INTRODUCES.sub("", aside), glossary) and not defined:
+            question.definitions.append(Definition(question.ask, formula, is_inline=True))
         else:
             question.asides.append(aside)
-    limits = MARKED & glossary.words("budget estimate adjusted forma") | names
-    kept = (token for aside in question.asides if not re.match(r"not|ignor|.* analyst", aside) for token in tokens_of(aside))
-    question.named_aside = " ".join(token for token in kept if glossary.words(token) & limits)
-    question.ask = question.ask.replace("¶", " ").strip(" ?,")
+    # A segment or a scenario in an aside still has to be matched.
+    kept = (token for aside in question.asides if not re.match("not|ignor|leav|no ", aside) for token in tokens_of(aside))
+    limits = [token for token in kept if glossary.words(token) & (names | SCENARIOS)]
+    question.ask = " ".join([question.ask.replace("¶", " ").strip(" ?,"), *limits])
     return question
 
 
 def capitalised(question: str, glossary: Glossary) -> Words:
     """The names within its sentences, unless it has capitals throughout."""
-    found = re.findall(r"(?<=[a-z,] )[A-Z][a-z]+(?: [A-Z][a-z]+)*|(?<=[a-z,] )[A-Z]{2,}\b", question)
-    if 2 * len(re.findall(r"\b[A-Z]", question)) > len(question.split()):
+    if 2 * len(re.findall(r"\b[A-Z][a-z]|\b[A-Z]{3,}\b", question)) > len(question.split()) + 2:
         return frozenset()
+    found = re.findall(r"(?<=[a-z,] )(?:[A-Z][a-z]+(?: [A-Z][a-z]+)*|[A-Z]{2,}\b)", question)
     return frozenset().union(*(own.rest for own in map(glossary.wording, found)))
 
 
-def _without_wishes(text: str, question: Question) -> str:
-    """Units, rounding and the statements to look in. `¶` stands for a statement."""
-    if match := _SCALE.search(text):
-        question.scale, question.currency = scale_named(match["word"] or match["short"]), currency_in(match[0])
-    elif match := _WHOLE_UNITS.search(text):
-        question.scale, question.currency = 0, currency_in(match[0])
-    elif match := _IN_MONEY.search(text):
-        question.currency = currency_in(match["money"] or "")
-    question.wants_amount = match is not None
-    question.wants_percent, question.wants_basis_points = bool(_IN_PERCENT.search(text)), bool(_BASIS_POINTS.search(text))
-    for pattern in (_SCALE, _WHOLE_UNITS, _IN_MONEY, _IN_PERCENT, _BASIS_POINTS, _ROUNDING):
-        text = pattern.sub(lambda own: " how much " if own[0].startswith("how") else " ", text)
-    question.statements = frozenset(kind for kind, names in _STATEMENTS.items() if re.search(names, text))
-    text = re.sub(rf"(?:(?:condensed|consolidated|annual) )*(?:{'|'.join(_STATEMENTS.values())})", "¶", text)
-    return " ".join(re.sub(r"\((?:\s|,|and)*\)", " ", _PLACE.sub("¶", text)).split())
-
-
-def _clauses(sentence: str, question: Question) -> list[str]:
+def _clauses(sentence: str, question: Question) -> Iterator[str]:
     """Adds the definitions that it states to the question."""
-    *leading, main = _LEAD_IN.split(sentence)
-    asides = [clause for clause in leading if re.match(f"{_INSTRUCTS}|{_NARRATES}", clause) or "¶" in clause]
-    leading = [clause for clause in leading if clause not in asides]
-    definitions = [clause for clause in leading if _DEFINED.match(clause)]
-    asides += [own for clause in definitions for own in _clauses(clause, question)]
-    main = ", ".join([*(clause for clause in leading if clause not in definitions), main])
-    if (match := _DEFINED.match(main)) and not re.search(r"\([^)]*$", match["subject"] or match["left"] or ""):
-        name, formula = (own for own in match.groups() if own is not None)
-        if has_operator(formula) or match["name"] is None:
-            formula, *trailers = _TRAILER.split(formula)
-            formula = re.split(r", and (?:we|i) ", formula)[0]
-            question.definitions.append((name, formula.strip(" ?")))
-            return [*asides, name, *trailers]
-    for match in list(re.finditer(r"\(([^()]*(?:\([^()]*\)[^()]*)*)\)", main)):
-        before, inner = main[: main.find(match[0])], re.sub(r"^(?:(?:defined|calculated|computed|measured) as|i\.e\.,?|=):? ", "", match[1])
-        # "(EBITDA)" may name the calculation before it.
-        if has_operator(before) and len(inner.split()) < 3 and re.search(r"[a-z¶] $", before) and not re.search(r"\d|§|(?:by|minus|plus|less|times) $", inner + before[-7:]) and not has_operator(inner) and re.search("ebit|ratio|margin|fcf", inner):
-            main = main.replace(match[0], " ")
+    *leading, last = _BREAK.split(re.sub(r"^[ ,]*(?:and |so |hi, |hey, )?(?=\w+ .*(?: means | is ))|^[ ,]+", "", sentence))
+    carried = ""
+    for clause in leading:
+        stands_alone = _ASIDE.match(clause) or re.match(rf"{_ASKS}\b", clause) or "¶" in clause or _definition(clause)
+        if stands_alone or has_operator(clause) or (cue_in(last) and clause.count("§") > 1 and "compar" in clause):
+            yield from _parts(carried + clause, question)
+            carried = ""
+        else:
+            # "For the cloud segment, what was ..."
+            carried += f"{clause}, "
+    yield from _parts(carried + last, question)
+
+
+def _definition(clause: str) -> tuple[str, str] | None:
+    matches = (match for pattern in _DEFINITIONS if (match := pattern.fullmatch(clause)))
+    return next(((match[1], match[2]) for match in matches if has_operator(match[2])), None)
+
+
+def _parts(clause: str, question: Question) -> Iterator[str]:
+    """A clause's main part, then what it adds."""
+    if stated := _definition(clause):
+        name, formula = stated[0].strip(), stated[1].strip(" ?")
+        formula, *trailers = _TRAILER.split(_BRACKETS.sub(lambda own: " " if _ASIDE.match(own[1]) else own[0], formula))
+        question.definitions.append(Definition(name, formula))
+        yield from (name, *trailers)
+        return
+    asides = []
+    for match in list(_BRACKETS.finditer(clause)):
+        before, inner = clause.partition(match[0])[0], _INTRODUCES.sub("", match[1])
+        if _OPENS_AN_OPERAND.search(before):
             continue
-        is_operand = not before.strip() or re.search(r"(?:[-+*/(]|\b(?:by|minus|plus|less|times|is|was|of|calculate|compute)) ?$", before)
-        if not is_operand and has_operator(inner) and not re.match(r"ignor|not ", inner):
-            question.definitions.append((before, inner))
-            main = main.replace(match[0], " ")
-        elif not is_operand and re.match(_INSTRUCTS, inner):
-            asides.append(inner)
-            main = main.replace(match[0], " ")
-    head, colon, formula = main.partition(": ")
-    if colon and has_operator(formula) and not re.match(_ASKS, formula) and not re.match(_INSTRUCTS, head):
-        question.definitions.append((head, formula.strip(" ?")))
-        main = head
-    first, *trailers = [main] if re.match(_INSTRUCTS, main) else _TRAILER.split(main)
-    rest = (own for trailer in trailers for own in (_clauses(trailer.strip(" ?"), question) if _DEFINED.match(trailer.strip(" ?")) else [trailer.strip(" ?")]))
-    return [*asides, first + "?" * (bool(trailers) and main.endswith("?")), *rest]
+        if has_operator(inner) and not re.match("ignor|not ", inner) and not question.last_step and re.search("[a-z]{3}.* [a-z]{3}.* [a-z]{3}|[-+/*]", inner):
+            question.definitions.append(Definition(before, inner, is_inline=True))
+        elif _ASIDE.match(match[1]) or has_operator(inner):
+            asides.append(match[1])
+        elif not (has_operator(before) and re.search("ebit|ratio|margin|fcf", inner)):
+            continue
+        clause = clause.replace(match[0], " ")
+    head, colon, formula = clause.partition(": ")
+    if colon and has_operator(formula) and not _ASIDE.match(head):
+        question.definitions.append(Definition(head, formula.strip(" ?"), is_inline=True))
+        clause = head
+    first, *trailers = [clause] if _ASIDE.match(clause) else _TRAILER.split(clause)
+    yield first + "?" * (bool(trailers) and clause.endswith("?"))
+    yield from (*asides, *(trailer.strip(" ?") for trailer in trailers))
 
 
 def _is_formula(text: str, glossary: Glossary) -> bool:
-    first, *_, last = re.split(r"[-+*/]|\b(?:over|divided by|minus|less|plus|times)\b|$", text, maxsplit=1)
-    return bool(glossary.wording(first).concept and (glossary.wording(last).concept or re.search(r"\d", last)))
+    first, *others = re.split(_ARITHMETIC, text)
+    return bool(others and glossary.wording(first).concept and glossary.wording(others[-1]).concept)
+
+
+def _is_last_step(clause: str, glossary: Glossary) -> bool:
+    rest = glossary.wording(without_cues(clause)).required - _RESULTS - SOFT
+    return bool(cue_in(clause)) and not rest and not _ASIDE.match(clause)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from finreason.answering.search import NotFound
+from finreason.answering.errors import NotFound
 from finreason.documents.dates import COUNT, Found, Mention, completed, count_named, mentions_in
 from finreason.documents.fiscal import INSTANT, UNDATED, FiscalCalendar, Period
 
@@ -18,11 +18,13 @@ _RELATIVE = {
     "before_last": rf"(?:the )?{_UNIT} (?:before|earlier|prior)\b(?: that)?(?! \w+ (?:tax|div))",
     "after": rf"(?:the )?(?:(?:next|following|subsequent) {_UNIT}|year (?:after|later)(?: that)?)\b",
     "latest": rf"(?:the )?(?:latest|most recent(?:ly reported)?|current|this)[ -](?:reported )?{_UNIT}\b(?![ -]to[ -]date)",
-    "then": rf"\b(?:that|the same|same) (?:fiscal )?(?P<unit>year|quarter|period|date|time)\b(?:'s)?|(?<!^)(?<!and )\bthen\b(?=\W*$)",
+    "then": r"\b(?:that|the same|same) (?:fiscal )?(?P<unit>year|quarter|period|date|time)\b(?:'s)?|(?<!^)(?<!and )\bthen\b(?=\W*$)",
 }
 _PATTERNS = {kind: re.compile(rf"(?<![\w-])(?:{form})") for kind, form in _RELATIVE.items()}
 _YEARLY = re.compile(r"\b(?:year[ -](?:over|on|to)[ -]year|yoy|y/y)\b")
-_SEQUENTIAL = re.compile(r"\b(?:(?:quarter|month)[ -](?:over|on|to)[ -](?:quarter|month)|qoq|q/q|mom|sequential(?:ly)?)\b")
+_SEQUENTIAL = re.compile(
+    r"\b(?:(?:quarter|month)[ -](?:over|on|to)[ -](?:quarter|month)|qoq|q/q|mom|sequential(?:ly)?)\b"
+)
 _MONTHS = {"year": 12, "yr": 12, "quarter": 3, "month": 1}
 
 
@@ -40,7 +42,10 @@ class Timing(NamedTuple):
 
 def timing_of(text: str, calendar: FiscalCalendar, held: Sequence[Period], last: Period | None) -> Timing:
     """`held` are the document's periods, and `last` is that of the question before."""
-    is_sequential, names_a_change = bool(_SEQUENTIAL.search(text)), bool(_SEQUENTIAL.search(text) or _YEARLY.search(text))
+    is_sequential, names_a_change = (
+        bool(_SEQUENTIAL.search(text)),
+        bool(_SEQUENTIAL.search(text) or _YEARLY.search(text)),
+    )
     text = _SEQUENTIAL.sub(" ", _YEARLY.sub(" ", text))
     text = re.sub(r"\b(fy ?'?\d\d(?:\d\d)?|(?:19|20)\d\d)-(?=fy|(?:19|20)\d\d\b)", r"\1 - ", text)
     fixed = [own for own in mentions_in(text) if own.mention.is_trailing or own.mention.part]
@@ -52,24 +57,44 @@ def timing_of(text: str, calendar: FiscalCalendar, held: Sequence[Period], last:
                 relative.append((kind, match))
                 masked = f"{masked[: match.start()]}{'#' * len(match[0])}{masked[match.end() :]}"
     # "Notes due 2030" is a name.
-    masked = re.sub(r"(?<=notes due )\d{4}|(?<=bonds due )\d{4}|\b20\d\d(?= (?:convertible |senior )?notes)", "####", masked)
+    masked = re.sub(
+        r"(?<=notes due )\d{4}|(?<=bonds due )\d{4}|\b20\d\d(?= (?:convertible |senior )?notes)", "####", masked
+    )
     found = mentions_in(masked)
     loose = [own for own in found if not (own.mention.has_year or own.mention.part or own.mention.month)]
     dated = [own for own in found if own not in loose]
     spans = [own for own in loose if own.mention.months or own.mention.is_to_date]
     # One in another sentence says nothing of a period that has its own length.
-    spans = [own for own in spans if not (dated and dated[-1].mention.months and ". " in text[own.end : dated[-1].start])]
+    spans = [
+        own for own in spans if not (dated and dated[-1].mention.months and ". " in text[own.end : dated[-1].start])
+    ]
     span = spans[0].mention if spans else Mention()
-    grain = 3 if span.months == 3 or "quarterly" in text else 1 if re.search(r"\bmonthly\b|\b(?:which|per|each) month", text) else None
+    grain = (
+        3
+        if span.months == 3 or "quarterly" in text
+        else 1
+        if re.search(r"\bmonthly\b|\b(?:which|per|each) month", text)
+        else None
+    )
     places: list[tuple[int, int, Period | None]] = [(own.start, own.end, None) for own in loose]
     anchor = last or _latest(held, calendar, None)
     for own, mention in zip(dated, completed([own.mention for own in dated]), strict=True):
         if mention.months == 3 and not (mention.part or mention.month):
             mention, grain = mention._replace(months=None), 3
-        elif mention.month and not mention.months or span.is_trailing or span.is_to_date or (span.months in (6, 9) and not mention.month):
-            mention = mention.filled_from(span._replace(months=span.months or (grain if mention.month else None), is_instant=False))
+        elif (
+            mention.month
+            and not mention.months
+            or span.is_trailing
+            or span.is_to_date
+            or (span.months in (6, 9) and not mention.month)
+        ):
+            mention = mention.filled_from(
+                span._replace(months=span.months or (grain if mention.month else None), is_instant=False)
+            )
         if not mention.has_year and _follows(own, relative, masked):
-            shifted = anchor and _relative(*_follows(own, relative, masked)[0], anchor._replace(months=12), held, calendar, has_anchor=True)
+            shifted = anchor and _relative(
+                *_follows(own, relative, masked)[0], anchor._replace(months=12), held, calendar, has_anchor=True
+            )
             relative.remove(pair := _follows(own, relative, masked)[0])
             places.append((*pair[1].span(), None))
             mention = mention._replace(fiscal_year=shifted and calendar.year_of(shifted.end))
@@ -91,30 +116,59 @@ def timing_of(text: str, calendar: FiscalCalendar, held: Sequence[Period], last:
             end = held[-1].end if kind == "latest" and held else period.end
             period = Period(end, 12 if span.is_trailing else calendar.part_of(end))
         places.append((*match.span(), period))
-    if loose and not any(period for *_, period in places) and not count and not re.search(r"\b(?:which|what|each|per|best|worst) (?:fiscal )?(?:quarter|year)", text):
+    if (
+        loose
+        and not any(period for *_, period in places)
+        and not count
+        and not re.search(r"\b(?:which|what|each|per|best|worst) (?:fiscal )?(?:quarter|year)", text)
+    ):
         places[0] = (*places[0][:2], _undated(span if span != Mention() else loose[0].mention, held, calendar, last))
     periods, pieces, at = list[Period](), [], 0
     for start, end, period in sorted(places, key=lambda place: place[0]):
-        kept = " quarter " if period is None and "quarter" in text[start:end] and re.search(r"(?:which|what) $", text[:start]) else " year " if period is None and re.search(r"(?:which|what) $", text[:start]) else " ‡ " if period is None and re.search("end|close", text[start:end]) else " "
+        kept = (
+            " quarter "
+            if period is None and "quarter" in text[start:end] and re.search(r"(?:which|what) $", text[:start])
+            else " year "
+            if period is None and re.search(r"(?:which|what) $", text[:start])
+            else " ‡ "
+            if period is None and re.search("end|close", text[start:end])
+            else " "
+        )
         # A period may be named twice, by date and by quarter.
         is_repeat = period and periods and periods[-1][:2] == period[:2] and re.fullmatch(r"[ (,]*", text[at:start])
         period, kept = (None, " ") if is_repeat else (period, kept)
         pieces += [text[at:start], f" §{len(periods)} " if period else kept]
         periods += [period] if period else []
         at = end
-    return Timing(" ".join("".join([*pieces, text[at:]]).split()), periods, grain, count, is_sequential, names_a_change, span.is_trailing and not dated)
+    return Timing(
+        " ".join("".join([*pieces, text[at:]]).split()),
+        periods,
+        grain,
+        count,
+        is_sequential,
+        names_a_change,
+        span.is_trailing and not dated,
+    )
 
 
 def _follows(own: Found, relative: list[tuple[str, re.Match[str]]], text: str) -> list[tuple[str, re.Match[str]]]:
     """As "last year" does in "the first quarter of last year"."""
-    return [pair for pair in relative if pair[0] != "count" and re.fullmatch(r" ?(?:of|in)? ?", text[own.end : pair[1].start()]) and pair[1].start() >= own.end]
+    return [
+        pair
+        for pair in relative
+        if pair[0] != "count"
+        and re.fullmatch(r" ?(?:of|in)? ?", text[own.end : pair[1].start()])
+        and pair[1].start() >= own.end
+    ]
 
 
 def _period(mention: Mention, calendar: FiscalCalendar, anchor: Period | None) -> Period:
     if not mention.has_year and anchor:
         mention = mention._replace(fiscal_year=calendar.year_of(anchor.end))
         if mention.month:
-            mention = mention._replace(fiscal_year=None, year=(anchor.end - (anchor.end - mention.month) % 12 - 1) // 12)
+            mention = mention._replace(
+                fiscal_year=None, year=(anchor.end - (anchor.end - mention.month) % 12 - 1) // 12
+            )
     # A month alone is no quarter, but its end is a date.
     if mention.month and not (mention.day or mention.months or mention.is_instant or mention.is_to_date):
         mention = mention._replace(months=1)
@@ -131,7 +185,9 @@ def _latest(held: Sequence[Period], calendar: FiscalCalendar, months: int | None
     end = held[-1].end
     if months is None:
         lengths = [period.months for period in held if period.end == end and period.months > 0]
-        return Period(end, 12 if calendar.part_of(end) == 12 and (12 in lengths or not lengths) else min(lengths, default=INSTANT))
+        return Period(
+            end, 12 if calendar.part_of(end) == 12 and (12 in lengths or not lengths) else min(lengths, default=INSTANT)
+        )
     return Period(end - calendar.part_of(end) % months, months)
 
 
@@ -148,7 +204,15 @@ def _undated(mention: Mention, held: Sequence[Period], calendar: FiscalCalendar,
     return _latest([Period(end, 0)], calendar, mention.months) if mention.months else None
 
 
-def _relative(kind: str, match: re.Match[str], base: Period | None, held: Sequence[Period], calendar: FiscalCalendar, *, has_anchor: bool) -> Period:
+def _relative(
+    kind: str,
+    match: re.Match[str],
+    base: Period | None,
+    held: Sequence[Period],
+    calendar: FiscalCalendar,
+    *,
+    has_anchor: bool,
+) -> Period:
     groups = match.groupdict()
     months = _MONTHS.get(groups.get("unit") or "year")
     if base is None:

@@ -27,7 +27,9 @@ _CURRENCY = (
     r"(?:(?:us|[achnrs]|hk|nz)?\$|[\u20ac\u00a3\u00a5\u20b9\u20a9]|usd|eur|gbp|chf|jpy|cny|rmb|cad|aud|inr|sek|kr\.?)"
 )
 CURRENCY = re.compile(_CURRENCY, re.IGNORECASE)
-_NAMED_CURRENCY = re.compile(rf"(?<![a-z])[mt]?({_CURRENCY}|dollar|euro|yen|sterling|rupee)(?:s|m|bn)?(?![a-z])|([$€£])")
+_NAMED_CURRENCY = re.compile(
+    rf"(?<![a-z])[mt]?({_CURRENCY}|dollar|euro|yen|sterling|rupee)(?:s|m|bn)?(?![a-z])|([$€£])"
+)
 _CURRENCIES = {"us$": "$", "usd": "$", "dollar": "$", "cad": "$", "aud": "$", "€": "EUR", "euro": "EUR", "£": "GBP"}
 _CURRENCIES |= {"sterling": "GBP", "jpy": "¥", "cny": "¥", "rmb": "¥", "yen": "¥", "₹": "INR", "rupee": "INR"}
 _DASH = "\u2212\u2010-\u2015-"

@@ -91,13 +91,17 @@ class Mention(NamedTuple):
         return date(year, self.month, min(self.day or last, last))
 
     def filled_from(self, other: Mention) -> Mention:
-        own = Mention(*(theirs if mine is None or mine is False else mine for mine, theirs in zip(self, other, strict=True)))
+        own = Mention(
+            *(theirs if mine is None or mine is False else mine for mine, theirs in zip(self, other, strict=True))
+        )
         # "Year ended December 31, 2018" may stand above "First quarter".
         return own._replace(months=other.months) if other.part and not self.part and self.months == 12 else own
 
     def clashes_with(self, other: Mention) -> bool:
         repeats = any(getattr(self, name) and getattr(other, name) for name in ("fiscal_year", "year", "month", "part"))
-        return repeats or bool(self.year and other.fiscal_year) or (self.has_year and other.is_instant and self.is_instant)
+        return (
+            repeats or bool(self.year and other.fiscal_year) or (self.has_year and other.is_instant and self.is_instant)
+        )
 
 
 class Found(NamedTuple):
@@ -131,7 +135,11 @@ def split_period(name: str, day_first: bool = False) -> tuple[Mention, str]:
         return split_period(f"{ordinal[2]} quarter {ordinal[1] or ''}".strip())
     parts = list(_parts(text, day_first))
     years = [part.mention for part in parts if part.mention.has_year]
-    if not parts or re.search(r"\b(?:notes|bonds|debentures|loans?),? due|\d (?:\w+ )?notes\b", text) or (len(set(years)) > 1 and _is_several(years, text)):
+    if (
+        not parts
+        or re.search(r"\b(?:notes|bonds|debentures|loans?),? due|\d (?:\w+ )?notes\b", text)
+        or (len(set(years)) > 1 and _is_several(years, text))
+    ):
         return Mention(), name
     mention, rest, at = Mention(), [], 0
     for part in parts:
@@ -147,7 +155,9 @@ def split_period(name: str, day_first: bool = False) -> tuple[Mention, str]:
 
 def _is_several(years: list[Mention], text: str) -> bool:
     """As in "2020-2021". But "2019 vs. 2018" is a change in 2019, and two dates may bound a span."""
-    return len(years) > 2 or (all(own.fiscal_year for own in years) and not re.search(r"\bv(?:s|ersus)\b|compared", text))
+    return len(years) > 2 or (
+        all(own.fiscal_year for own in years) and not re.search(r"\bv(?:s|ersus)\b|compared", text)
+    )
 
 
 def _parts(text: str, day_first: bool) -> Iterator[Found]:
@@ -166,7 +176,9 @@ def _parts(text: str, day_first: bool) -> Iterator[Found]:
 
 
 def _mention(kind: str, groups: dict[str, str], day_first: bool) -> Mention | None:
-    fiscal, year = (_year(text) if text else None for text in (groups.get("fiscal", groups.get("short")), groups.get("year")))
+    fiscal, year = (
+        _year(text) if text else None for text in (groups.get("fiscal", groups.get("short")), groups.get("year"))
+    )
     month = _MONTHS.index(groups["name"][:3]) + 1 if "name" in groups else int(groups.get("month", 0)) or None
     day = int(groups.get("day", 0)) or None
     if kind == "numeric":
@@ -185,7 +197,13 @@ def _mention(kind: str, groups: dict[str, str], day_first: bool) -> Mention | No
     elif "unit" in groups:
         months = 6 if groups["unit"][0] == "h" else 3
         part = min(12, months * (int(groups["part"]) if "part" in groups else _ORDINALS[groups["ordinal"][:3]]))
-    flags = (kind in ("instant", "opening"), kind == "opening", kind == "trailing", kind == "to_date", "calendar" in groups)
+    flags = (
+        kind in ("instant", "opening"),
+        kind == "opening",
+        kind == "trailing",
+        kind == "to_date",
+        "calendar" in groups,
+    )
     return Mention(fiscal, year, month, day, months, part, *flags, _SCENARIOS.get(groups.get("flag", "")))
 
 
@@ -210,6 +228,10 @@ def completed(mentions: list[Mention]) -> list[Mention]:
         elif own.day and not own.months and earlier.day:
             done[at] = own._replace(months=earlier.months, year=own.year or earlier.year)
         elif not own.has_year and (own.part or own.month):
-            year = Mention(earlier.fiscal_year, earlier.year) if own.month else Mention(earlier.fiscal_year or earlier.year)
+            year = (
+                Mention(earlier.fiscal_year, earlier.year)
+                if own.month
+                else Mention(earlier.fiscal_year or earlier.year)
+            )
             done[at] = own.filled_from(year)
     return done

@@ -13,7 +13,9 @@ from finreason.documents.units import is_units
 
 def sections_of(rows: Sequence[Row]) -> Iterator[Section]:
     are_data = list(map(_is_data, rows))
-    starts = (next(at for at, cell in enumerate(row.cells) if cell) for row, own in zip(rows, are_data, strict=True) if own)
+    starts = (
+        next(at for at, cell in enumerate(row.cells) if cell) for row, own in zip(rows, are_data, strict=True) if own
+    )
     margin = min(starts, default=0)
     section = Section()
     pending: list[Row] = []  # what came after the last row of numbers
@@ -111,7 +113,12 @@ def _is_header(row: Row, at: int, pending: list[Row], section: Section, data: Ro
         return False
     # A row of text within a table, such as "Term, 12 months", is none.
     follows_a_break = any(not above.cells for above in pending[:at]) or (at and len(values) > 1)
-    return not section.body or not row.cells[0] or (is_dated and len(row.cells) >= len(data.cells)) or bool(follows_a_break)
+    return (
+        not section.body
+        or not row.cells[0]
+        or (is_dated and len(row.cells) >= len(data.cells))
+        or bool(follows_a_break)
+    )
 
 
 def _is_upper_tier(row: Row) -> bool:

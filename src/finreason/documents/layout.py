@@ -143,7 +143,15 @@ def _section(block: _Block, faults: list[str], has_spans: bool) -> Section:
     data = [(line, first) for line, first in block.lines if first is not None]
     # A stray number within a name is no column.
     usual = mode(len(line.cells) - first for line, first in data)
-    block.edge = min(line.cells[first].left for line, first in data if len(line.cells) - first >= usual and (first or len(data) < 3 or all(not own for _, own in data)))  if any(first and len(line.cells) - first >= usual for line, first in data) else block.edge
+    block.edge = (
+        min(
+            line.cells[first].left
+            for line, first in data
+            if len(line.cells) - first >= usual and (first or len(data) < 3 or all(not own for _, own in data))
+        )
+        if any(first and len(line.cells) - first >= usual for line, first in data)
+        else block.edge
+    )
     text, header, headings = _split(block)
     if has_spans:
         data = [(line, min(first, int(line.cells[0].left <= block.margin))) for line, first in data]
@@ -167,14 +175,22 @@ def _section(block: _Block, faults: list[str], has_spans: bool) -> Section:
         else:
             faults.append(f"{line.where}: cannot tell which columns its numbers are in, and left them out")
     names, units = _names(header, block, columns, has_spans)
-    wrapped = set() if has_spans else {line.where + line.text() for line in (*headings, *(own for own, _ in block.lines)) if _reaches(line, block)}
+    wrapped = (
+        set()
+        if has_spans
+        else {
+            line.where + line.text() for line in (*headings, *(own for own, _ in block.lines)) if _reaches(line, block)
+        }
+    )
     header_rows = [header[-1].row(names)] if header else []
     return Section([*_paragraphs(text), *units], header_rows, body if has_spans else _unwrapped(body, wrapped))
 
 
 def _reaches(line: Line, block: _Block) -> bool:
     """As a name does that had to be wrapped."""
-    return line.cells[0].right > block.margin + 0.8 * (block.edge - block.margin) and not block.is_among_columns(line.cells[0])
+    return line.cells[0].right > block.margin + 0.8 * (block.edge - block.margin) and not block.is_among_columns(
+        line.cells[0]
+    )
 
 
 def _split(block: _Block) -> tuple[list[Line], list[Line], list[Line]]:
@@ -187,7 +203,9 @@ def _split(block: _Block) -> tuple[list[Line], list[Line], list[Line]]:
 
     def is_name(line: Line) -> bool:
         text = line.text()
-        is_centred = len(line.cells) == 1 and len(text) < 70 and not re.search(r"\d{4}|\.$", text) and not titled_statement(text)
+        is_centred = (
+            len(line.cells) == 1 and len(text) < 70 and not re.search(r"\d{4}|\.$", text) and not titled_statement(text)
+        )
         return line.cells[-1].right <= block.edge or (is_centred and (block.width > 1 or not is_tier(line)))
 
     last = len(above)
@@ -224,15 +242,24 @@ def _names(header: list[Line], block: _Block, columns: list[Cell], has_spans: bo
     widths = [right.right - left.right for left, right in pairwise(columns)]
     width = median(widths) if widths else 2 * (columns[0].right - columns[0].left)
     # Numbers stand at the right of their columns, and names over the middle.
-    zones = [Cell(min(own.left, own.right - min(room, 1.5 * width)), own.right, "") for own, room in zip(columns, [width, *widths], strict=True)]
+    zones = [
+        Cell(min(own.left, own.right - min(room, 1.5 * width)), own.right, "")
+        for own, room in zip(columns, [width, *widths], strict=True)
+    ]
     corner, names, units = list[str](), [""] * len(columns), []
     for line in reversed(header):
         if line.is_aligned:
-            cells = [cell for cell in line.cells if cell.right > (block.edge if has_spans else zones[0].left) and cell.left > block.margin]
+            cells = [
+                cell
+                for cell in line.cells
+                if cell.right > (block.edge if has_spans else zones[0].left) and cell.left > block.margin
+            ]
         else:
             cells = line.cells[-len(columns) :]
         corner[:0] = [cell.text for cell in line.cells if cell not in cells]
-        cells = [cell._replace(text=without_footnotes(cell.text)) for cell in cells if not re.fullmatch(r"\(\w\)", cell.text)]
+        cells = [
+            cell._replace(text=without_footnotes(cell.text)) for cell in cells if not re.fullmatch(r"\(\w\)", cell.text)
+        ]
         if len(cells) == 1 and is_units(cells[0].text):
             units.append(line.row([cells[0].text]))
         elif cells:
@@ -298,7 +325,14 @@ def _unwrapped(body: list[Row], reaching: set[str]) -> list[Row]:
         if last and len(last.cells) == 1 and not last.cells[0].endswith(":"):
             runs_on = starts_small or not name or was_long or bool(_UNFINISHED.search(last.cells[0]))
         else:
-            runs_on = bool(last) and len(row.cells) == 1 and starts_small and not name.endswith(":") and last is not None and last.cells[0][:1].isupper()
+            runs_on = (
+                bool(last)
+                and len(row.cells) == 1
+                and starts_small
+                and not name.endswith(":")
+                and last is not None
+                and last.cells[0][:1].isupper()
+            )
         was_long = row.where + name in reaching
         if last and runs_on:
             rows[-1] = last._replace(cells=[f"{last.cells[0]} {name}".strip(), *(row.cells[1:] or last.cells[1:])])
@@ -319,5 +353,10 @@ def _paragraphs(lines: list[Line]) -> list[Row]:
             paragraphs[-1][1].append(text)
         else:
             paragraphs.append((line, [text]))
-        was_full = len(text) > 60 and len(line.cells) < 3 and line.cells[-1].right - line.cells[0].left > 0.75 * widest and not titled_statement(line.cells[0].text)
+        was_full = (
+            len(text) > 60
+            and len(line.cells) < 3
+            and line.cells[-1].right - line.cells[0].left > 0.75 * widest
+            and not titled_statement(line.cells[0].text)
+        )
     return [line.row([" ".join(texts)]) for line, texts in paragraphs]

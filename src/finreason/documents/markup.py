@@ -13,12 +13,16 @@ _BLOCKS = {"div", "p", "li", "tr", "table", "caption", "hr", "section", "title",
 _UNSEEN = {"script", "style", "template", "ix:header"}
 _HIDDEN = re.compile(r"display: ?none")
 _RAISED = re.compile(r"vertical-align: ?super|position: ?relative; ?top: ?-")
-_INDENT = re.compile(r"(?:(?:padding|margin)-left|text-indent): ?(-?\d+(?:\.\d+)?)|padding:(?: ?[^ ;]+){3} (\d+(?:\.\d+)?)")
+_INDENT = re.compile(
+    r"(?:(?:padding|margin)-left|text-indent): ?(-?\d+(?:\.\d+)?)|padding:(?: ?[^ ;]+){3} (\d+(?:\.\d+)?)"
+)
 
 
 def parse_page(text: str) -> html.HtmlElement:
     try:
-        return html.document_fromstring(text.encode(), html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True))
+        return html.document_fromstring(
+            text.encode(), html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+        )
     except etree.ParserError as error:
         raise Unreadable("holds no number") from error
 
@@ -59,7 +63,9 @@ def _text(element: etree._Element) -> str:
     walk = etree.iterwalk(element, events=("start", "end"))
     for event, own in walk:
         if event == "end":
-            pieces.append(" " * (own.tag in _BLOCKS or own.tag == "br") + ((own.tail or "") if own is not element else ""))
+            pieces.append(
+                " " * (own.tag in _BLOCKS or own.tag == "br") + ((own.tail or "") if own is not element else "")
+            )
         elif _is_unseen(own):
             walk.skip_subtree()
         else:
@@ -94,4 +100,6 @@ def _span(cell: etree._Element, name: str) -> int:
 def _indent(cell: etree._Element) -> float:
     styles = ";".join(own.get("style", "") for own in cell.iter())
     text = "".join(cell.itertext()).lstrip(" \n\t")
-    return sum(float(left or last) for left, last in _INDENT.findall(styles)) + 2 * (len(text) - len(text.lstrip("\u00a0")))
+    return sum(float(left or last) for left, last in _INDENT.findall(styles)) + 2 * (
+        len(text) - len(text.lstrip("\u00a0"))
+    )

@@ -52,7 +52,11 @@ def _lines(document: pdfium.PdfDocument, at: int) -> list[Line]:
         words = sorted(_words(text))
     rows: list[list[tuple[float, float, Cell]]] = []
     for word in words:
-        if rows and word[0] - rows[-1][-1][0] < SAME_LINE * max(word[1], rows[-1][-1][1]) and word[0] - rows[-1][0][0] < word[1]:
+        if (
+            rows
+            and word[0] - rows[-1][-1][0] < SAME_LINE * max(word[1], rows[-1][-1][1])
+            and word[0] - rows[-1][0][0] < word[1]
+        ):
             rows[-1].append(word)
         else:
             rows.append([word])
@@ -72,8 +76,12 @@ def _words(page: pdfium.PdfTextPage) -> Iterator[tuple[float, float, Cell]]:
     count, handle, first, last = page.count_chars(), page.raw, raw.FS_RECTF(), raw.FS_RECTF()
     text = page.get_text_range()
     if len(text) != count:
-        text = "".join(chr(code) if (code := raw.FPDFText_GetUnicode(handle, at)) < 0x110000 else " " for at in range(count))
-    angles = Counter(round(raw.FPDFText_GetCharAngle(handle, m.start()) / math.pi * 2) % 4 for m in list(_WORD.finditer(text))[::20])
+        text = "".join(
+            chr(code) if (code := raw.FPDFText_GetUnicode(handle, at)) < 0x110000 else " " for at in range(count)
+        )
+    angles = Counter(
+        round(raw.FPDFText_GetCharAngle(handle, m.start()) / math.pi * 2) % 4 for m in list(_WORD.finditer(text))[::20]
+    )
     turn = max(angles, key=angles.__getitem__, default=0)
     for match in _WORD.finditer(text):
         raw.FPDFText_GetLooseCharBox(handle, match.start(), first)
@@ -113,8 +121,17 @@ def _without_running_heads(pages: list[list[Line]]) -> Iterator[Line]:
     def shape(line: Line) -> str:
         return re.sub(r"\d+", "0", line.text())
 
-    counts = Counter(own for page in pages for own in {shape(line) for line in (*page[:3], *page[-2:]) if len(line.cells) < 3})
-    running = {own for own, count in counts.items() if count > max(3, len(pages) / 5) and not titled_statement(own) and "illions" not in own and "thousands" not in own}
+    counts = Counter(
+        own for page in pages for own in {shape(line) for line in (*page[:3], *page[-2:]) if len(line.cells) < 3}
+    )
+    running = {
+        own
+        for own, count in counts.items()
+        if count > max(3, len(pages) / 5)
+        and not titled_statement(own)
+        and "illions" not in own
+        and "thousands" not in own
+    }
     for page in pages:
         for at, line in enumerate(page):
             is_edge = at < 3 or at >= len(page) - 2

@@ -13,15 +13,21 @@ from finreason.documents.units import PER_SHARE
 
 LONGEST = 2000
 
-_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[A-Z][a-z]{2}\.)(?<!\b[A-Z][a-z]\.)\s+(?=[A-Z\u201c])|\s*[\u2022\u00b7]\s+")
+_END = re.compile(
+    r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[A-Z][a-z]{2}\.)(?<!\b[A-Z][a-z]\.)\s+(?=[A-Z\u201c])|\s*[\u2022\u00b7]\s+"
+)
 _AMOUNT = re.compile(
     rf"(?<![\w.,/-])(?P<sign>-|\((?={CURRENCY.pattern}?\d[\d,.]*\)))?(?P<currency>{CURRENCY.pattern} ?)?(?P<inner>-|\((?=[\d,.]+\)))?"
     rf"(?P<digits>\d{{1,3}}(?:,\d{{3}})+(?:\.\d+)?|\d{{1,18}}(?:\.\d+)?|\.\d+)(?(sign)\)?)(?(inner)\)?)"
     rf"(?:(?P<percent> ?(?:%|per ?cent\b))| (?P<word>{SCALE_WORD})\b|(?(currency)(?P<suffix>{SCALE_SUFFIX})\b|(?!)))?(?![\w/-]|[.,]\d)"
 )
-_NUMBERS_A_THING = re.compile(r"\b(?:notes?|items?|sections?|pages?|no\.|topic|level|form|rule|part|asc|asu|ifrs|ias|exhibit) $")
+_NUMBERS_A_THING = re.compile(
+    r"\b(?:notes?|items?|sections?|pages?|no\.|topic|level|form|rule|part|asc|asu|ifrs|ias|exhibit) $"
+)
 _LISTED = re.compile(r"(?:\s|,|\band\b|\bor\b|\bapproximately\b|\bper share\b)*")
-_COMPARED = re.compile(r"(?:\W|\b(?:and|or|in|for|at|on|the|of|as|up|down|from|to|compared|with|versus|vs|against|approximately|about|respectively|during)\b)*")
+_COMPARED = re.compile(
+    r"(?:\W|\b(?:and|or|in|for|at|on|the|of|as|up|down|from|to|compared|with|versus|vs|against|approximately|about|respectively|during)\b)*"
+)
 _MOVES = re.compile(r"\b(?:(?:in|de)creas\w+|gr[eo]w\w*|rose|fell|declin\w+|up|down)\b")
 
 
@@ -42,10 +48,18 @@ def sentence_items(passage: Passage, calendar: FiscalCalendar) -> list[LineItem]
         if (match["currency"] or not any(own.start <= match.start("digits") < own.end for own in found))
         and not _NUMBERS_A_THING.search(text[max(0, match.start() - 10) : match.start()])
     ]
-    periods = [own._replace(mention=mention) for own, mention in zip(found, completed([own.mention for own in found]), strict=True) if mention.has_year]
+    periods = [
+        own._replace(mention=mention)
+        for own, mention in zip(found, completed([own.mention for own in found]), strict=True)
+        if mention.has_year
+    ]
     lists: list[list[re.Match[str]]] = []
     for match in amounts:
-        if lists and _LISTED.fullmatch(text, lists[-1][-1].end(), match.start()) and bool(match["percent"]) == bool(lists[-1][-1]["percent"]):
+        if (
+            lists
+            and _LISTED.fullmatch(text, lists[-1][-1].end(), match.start())
+            and bool(match["percent"]) == bool(lists[-1][-1]["percent"])
+        ):
             lists[-1].append(match)
         else:
             lists.append([match])
@@ -58,7 +72,9 @@ def sentence_items(passage: Passage, calendar: FiscalCalendar) -> list[LineItem]
     for at, listed in enumerate(lists):
         start, first, last, end = bounds[2 * at : 2 * at + 4]
         before = re.split(r";|\b(?:while|whereas|but)\b", words[start:first])[-1]
-        after = re.split(r"[,;(]|\b(?:compared|versus|due|primarily|which|as a result|while|and(?=\s*$))\b", words[last:end])[0]
+        after = re.split(
+            r"[,;(]|\b(?:compared|versus|due|primarily|which|as a result|while|and(?=\s*$))\b", words[last:end]
+        )[0]
         if at and _COMPARED.fullmatch(before.lower()):
             # "... rose by 5 to 50, from 45": the later numbers are levels of the same thing.
             name = f"{_MOVES.sub(' ', subject) if re.search(r'(?:to|from|with)\W*$', before) else subject} {after}"
@@ -68,9 +84,13 @@ def sentence_items(passage: Passage, calendar: FiscalCalendar) -> list[LineItem]
         dated = _periods_of(listed, periods, text, end)
         for match, period in zip(listed, dated, strict=True):
             scale = match["word"] or match["suffix"] or listed[-1]["word"]
-            number = f"{'-' * bool(match['sign'] or match['inner'])}{_plain(match['digits'])}{'%' * bool(match['percent'])}"
+            number = (
+                f"{'-' * bool(match['sign'] or match['inner'])}{_plain(match['digits'])}{'%' * bool(match['percent'])}"
+            )
             own_period = calendar.period(period.mention) if period else None
-            fact = Fact(number, own_period, scale_named(scale) if scale else 0, currency_in(match["currency"] or ""), "", "")
+            fact = Fact(
+                number, own_period, scale_named(scale) if scale else 0, currency_in(match["currency"] or ""), "", ""
+            )
             if match is listed[0] or not period:
                 items.append(LineItem(" ".join(name.split()), (), (), origin, passage.place))
                 items[-1].is_unitless = bool(match["percent"] or (not scale and PER_SHARE.search(name)))
@@ -91,10 +111,16 @@ def _periods_of(listed: list[re.Match[str]], periods: list[Found], text: str, en
         else:
             runs.append([later])
     position = listed[-1].end()
-    following = [run for run in runs if position <= run[0].start < end and len(text[position : run[0].start].split()) < 12]
+    following = [
+        run for run in runs if position <= run[0].start < end and len(text[position : run[0].start].split()) < 12
+    ]
     preceding = [run for run in runs if run[0].start < position]
     # In "rose to 5 in 2024 from 4" the nearest is that which follows; in "in 2024, it was 5, against 2023" that which leads.
-    if following and preceding and re.search(r"compared|versus|\bfrom\b|\bthan\b|\bover\b", text[position : following[0][0].start]):
+    if (
+        following
+        and preceding
+        and re.search(r"compared|versus|\bfrom\b|\bthan\b|\bover\b", text[position : following[0][0].start])
+    ):
         following = []
     for run in (*following[:1], *reversed(preceding), *(runs if len(runs) == 1 else [])):
         if len(run) == len(listed):

@@ -25,12 +25,12 @@ from finreason.documents.table_facts import TableReader
 from finreason.documents.tables import Table, tables_of
 from finreason.documents.text import delimited_rows, find_delimiter, text_sections
 from finreason.documents.units import Units
+from finreason.documents.xbrl import CompanyFacts, Filing, inline_filing, tagged_items
 from finreason.errors import InputError, describe, list_some
 from finreason.files import read_json
 lazy from finreason.documents.markup import page_sections, parse_page
 lazy from finreason.documents.pdf import pdf_lines
 lazy from finreason.documents.workbook import sheet_rows
-from finreason.documents.xbrl import CompanyFacts, Filing, inline_filing, tagged_items
 
 DELIMITED = (".csv", ".tsv", ".tab")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
@@ -42,8 +42,12 @@ MOST_DIGIT_GROUPS = 4 * MAX_NUMBERS
 STATEMENT_PAGES = 2
 
 _HTML_TABLE = re.compile(r"(<table[\s>].*?(?:</table>|\Z))", re.IGNORECASE | re.DOTALL)
-_LEGAL_FORM = r"(?:inc|incorporated|corp|corporation|company|co|ltd|limited|plc|llc|l\.p|ag|se|s\.a|n\.v|gmbh|ab|group|holdings?)"
-_COMPANY_LINE = re.compile(rf"(?i)(?:company: ?(.{{2,60}})|(.{{2,60}}?,? {_LEGAL_FORM}\b\.?)(?: and subsidiar.*|\W.{{0,80}})?)")
+_LEGAL_FORM = (
+    r"(?:inc|incorporated|corp|corporation|company|co|ltd|limited|plc|llc|l\.p|ag|se|s\.a|n\.v|gmbh|ab|group|holdings?)"
+)
+_COMPANY_LINE = re.compile(
+    rf"(?i)(?:company: ?(.{{2,60}})|(.{{2,60}}?,? {_LEGAL_FORM}\b\.?)(?: and subsidiar.*|\W.{{0,80}})?)"
+)
 
 
 class _Content(NamedTuple):
@@ -121,10 +125,14 @@ def _from_json(content: Any, name: str) -> _Content:
             return _Content([], filing=CompanyFacts.model_validate(content).filing())
         record = _Record.model_validate(in_official_schema(content))
     except ValidationError as error:
-        raise Unreadable(f"neither XBRL company facts nor a FinQA record: {list_some(describe(error), '; ')}") from error
+        raise Unreadable(
+            f"neither XBRL company facts nor a FinQA record: {list_some(describe(error), '; ')}"
+        ) from error
 
     def rows(lines: list[list[str]]) -> list[Row]:
-        return [Row(f"table row {at}", [" ".join(words_of(c)) for c in cells]) for at, cells in enumerate(lines, start=1)]
+        return [
+            Row(f"table row {at}", [" ".join(words_of(c)) for c in cells]) for at, cells in enumerate(lines, start=1)
+        ]
 
     before, after = (Section([Row("", [line]) for line in lines]) for lines in (record.pre_text, record.post_text))
     text = ([part for line in lines for part in sentences_of(line)] for lines in (record.pre_text, record.post_text))
@@ -143,7 +151,13 @@ def _document(content: _Content, decimal: Mark | None, faults: list[str], progre
         for sentence in sentences_of(row.text() if content.record else with_decimal_points(row.text(), mark))
     ]
     # A row's name may state numbers too: "Receivables, net of allowances of $485".
-    named = ((table, row) for table in tables if len(table.rows) < 500 for row in table.rows if re.search(r"\$ ?\(?\d|\d,\d{3}", row.names[0]))
+    named = (
+        (table, row)
+        for table in tables
+        if len(table.rows) < 500
+        for row in table.rows
+        if re.search(r"\$ ?\(?\d|\d,\d{3}", row.names[0])
+    )
     sentences += [Passage(row.names[0], Place(table.sheet, row.page)) for table, row in named]
     counts, seen, readers = Counter(map(_whereabouts, tables)), Counter[Place](), []
     for table in tables:
@@ -241,7 +255,10 @@ def _companies(sections: list[Section], readers: list[TableReader]) -> Iterator[
             yield (line[:at].strip() or earlier)[-60:]
         elif match := re.fullmatch(r"(?:Entity Registrant Name|Trading Symbol) (.{1,60})", line):
             yield match[1]
-    titles = [*opening[:4], *(title for reader in readers if reader.origin.is_primary for title in reader.origin.titles)]
+    titles = [
+        *opening[:4],
+        *(title for reader in readers if reader.origin.is_primary for title in reader.origin.titles),
+    ]
     for line in titles:
         if (match := _COMPANY_LINE.fullmatch(line)) and not titled_statement(match[0]):
             yield match[1] or match[2]

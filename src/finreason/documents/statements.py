@@ -13,8 +13,12 @@ _NAMES: dict[Statement, str] = {
     "cash flow": r"statements?of(?:consolidated)?cashflows?|cashflows?statements?",
 }
 _KINDS = r"(?:condensed|consolidated|combined|unaudited|interim|group|annual|quarterly)"
-_TITLES = {kind: re.compile(rf"(?:.{{0,60}}(?={_KINDS}))?{_KINDS}*(?:{name})(?P<rest>.*)") for kind, name in _NAMES.items()}
-_ONLY_PARTS = re.compile(r"data|informat|detail|parenthet|locat|classif|highlight|summar|select|impact|effect|line|proforma|^(?:and(?!comp|other)|for(?!the)|as(?!of|at)|that|which|are|is|was|were|in|of|by)")
+_TITLES = {
+    kind: re.compile(rf"(?:.{{0,60}}(?={_KINDS}))?{_KINDS}*(?:{name})(?P<rest>.*)") for kind, name in _NAMES.items()
+}
+_ONLY_PARTS = re.compile(
+    r"data|informat|detail|parenthet|locat|classif|highlight|summar|select|impact|effect|line|proforma|^(?:and(?!comp|other)|for(?!the)|as(?!of|at)|that|which|are|is|was|were|in|of|by)"
+)
 # As a sheet's name, or a heading within a table.
 _SHORT: dict[Statement, str] = {
     "income": r"income|(?:pl|pnl|is)",
@@ -25,7 +29,11 @@ _PERIODS = r"annual|quarterly|yearly|monthly|ttm|ltm|data"
 
 
 def titled_statement(line: str) -> Statement | None:
-    if len(line) > 200 or line.endswith((".", ":")) or not re.search("state|sheet|loss|p&l", line.lower().replace(" ", "")):
+    if (
+        len(line) > 200
+        or line.endswith((".", ":"))
+        or not re.search("state|sheet|loss|p&l", line.lower().replace(" ", ""))
+    ):
         return None
     squeezed = re.sub(r"[^a-z&]", "", re.split(r"(?i)\(?\b(?:in|dollars|amounts)\b|\$", line)[0].lower())
     for kind, title in _TITLES.items():
@@ -38,4 +46,6 @@ def titled_statement(line: str) -> Statement | None:
 def named_statement(name: str) -> Statement | None:
     """The one that a sheet or a part of a table is from."""
     squeezed = re.sub(_PERIODS, "", re.sub(r"[^a-z&]", "", name.lower()))
-    return next((kind for kind in _NAMES if re.fullmatch(rf"{_KINDS}*(?:{_NAMES[kind]}|{_SHORT[kind]})", squeezed)), None)
+    return next(
+        (kind for kind in _NAMES if re.fullmatch(rf"{_KINDS}*(?:{_NAMES[kind]}|{_SHORT[kind]})", squeezed)), None
+    )

@@ -64,6 +64,7 @@ def tables_of(section: Section, mark: Mark, *, is_delimited: bool, most: int) ->
             continue
         if (most := most - sum(len(column) - 1 - column[1:].count("") for column in values)) < 0:
             raise TooLarge(f"{MAX_NUMBERS:,} numbers")
+        values = list(map(_with_percent_signs, values)) if any(map(_starts_with_money, values)) else values
         keys, faults = keys or [[""] * (len(body) + 1)], list[str]()
         rows = []
         for at, row in enumerate(body, start=1):
@@ -129,7 +130,11 @@ def _is_key(column: list[str], *, is_first: bool) -> bool:
     if not _has_amounts(column):
         return is_first or bool(_sample(column))
     is_dates = _DATES.search(column[0]) and all(re.fullmatch(r"\d{1,8}(?:\.0)?", cell) for cell in _sample(column))
-    is_years = is_first and not re.search(r"\d\d", column[0]) and 2 * sum(map(bool, map(YEAR.fullmatch, _sample(column)))) >= len(_sample(column))
+    is_years = (
+        is_first
+        and not re.search(r"\d\d", column[0])
+        and 2 * sum(map(bool, map(YEAR.fullmatch, _sample(column)))) >= len(_sample(column))
+    )
     return bool(is_dates and (is_first or len(column[0]) < 16)) or is_years
 
 
@@ -166,6 +171,18 @@ def _joined_symbols(columns: list[list[str]]) -> list[list[str]]:
     return joined
 
 
+def _starts_with_money(column: list[str]) -> bool:
+    return bool(CURRENCY.search(next(filter(None, column[1:]), "")))
+
+
+def _with_percent_signs(column: list[str]) -> list[str]:
+    """Beside a column of money, one of percentages may have the sign in its first row alone."""
+    if "%" not in next(filter(None, column[1:]), ""):
+        return column
+    cells = (f"{cell}%" if "%" not in cell and read_amount(f"{cell}%") else cell for cell in column[1:])
+    return [column[0] if re.search(r"(?i)%|percent|change|rate|margin|growth", column[0]) else f"{column[0]} %", *cells]
+
+
 def _check_named(columns: list[list[str]], header: list[Row], body: list[Row]) -> None:
     """An unquoted `1,234` shifts the rest of its row."""
     for column in (column for column in columns if not column[0]):
@@ -184,7 +201,11 @@ def _is_reference(column: list[str], columns: list[list[str]]) -> bool:
     if column is columns[0]:
         first = int(column[1] == "1")
         return not _has_amounts(columns[1]) and all(cell == str(n) for n, cell in enumerate(column[1:], start=first))
-    return bool(re.fullmatch(r"(?i)(?:.* )?notes?|pages?", column[0])) and all(len(c) < 8 for c in _sample(column)) and " " not in column[0]
+    return (
+        bool(re.fullmatch(r"(?i)(?:.* )?notes?|pages?", column[0]))
+        and all(len(c) < 8 for c in _sample(column))
+        and " " not in column[0]
+    )
 
 
 def _number(cell: str, row: Row, mark: Mark, faults: list[str]) -> Number | None:

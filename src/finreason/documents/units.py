@@ -18,7 +18,9 @@ _ONLY_UNITS = re.compile(
     rf"\W*(?:(?:{SCALE_WORD}s?|{SCALE_SUFFIX}|'?000s?|{CURRENCY.pattern}|dollars|euros|amounts|figures|shares|all|in|of|and"
     r"|u\.s\.|us|unaudited|audited|except.*|unless.*)(?:\W+|$|(?<=\W)))+"
 )
-_EDGAR_UNITS = re.compile(r" \| (?:\$|shares|\$ / shares|[A-Za-z]+)$|(?<=\d{4})(?: (?:[A-Z]{3} \(.\)|\$ / shares|shares))+.*")
+_EDGAR_UNITS = re.compile(
+    r" \| (?:\$|shares|\$ / shares|[A-Za-z]+)$|(?<=\d{4})(?: (?:[A-Z]{3} \(.\)|\$ / shares|shares))+.*"
+)
 PER_SHARE = re.compile(r"\bper[ -](?:\w+ ){0,3}(?:share|unit|ads)\b|\beps\b|/ ?shares?\b|pershare", re.IGNORECASE)
 
 
@@ -51,7 +53,11 @@ def units_in(text: str) -> Units:
         if len(text) < 100 or re.search(r"\bin (?:\W+|\w{3} )?$|\($", text[: match.start()])
     ]
     # "$ and shares in millions" gives both.
-    own = [scale for at, scale in scales if not shares or at != shares.start("word") or re.search(r"and shares?", shares.string)]
+    own = [
+        scale
+        for at, scale in scales
+        if not shares or at != shares.start("word") or re.search(r"and shares?", shares.string)
+    ]
     amounts = own[0] if own else None
     counts = scale_named(shares["word"]) if shares else 0 if _EXCEPT_SHARES.search(text) else amounts
     return Units(amounts, counts, currency_in(text) if scales or len(text) < 100 else None)

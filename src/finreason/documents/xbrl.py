@@ -73,12 +73,24 @@ class CompanyFacts(BaseModel):
         for tag, concept in concepts:
             for unit, reported in concept.units.items():
                 latest = {(own.start, own.end): own for own in sorted(reported, key=lambda own: own.filed)}
-                facts += [Tagged(tag, concept.label, (), unit, *days, _plain(Decimal(repr(own.val))), 0) for days, own in latest.items()]
-                years += [(own.end, own.fy) for own in reported if own.fy and own.fp == "FY" and own.start and (own.end - own.start).days > 350]
+                facts += [
+                    Tagged(tag, concept.label, (), unit, *days, _plain(Decimal(repr(own.val))), 0)
+                    for days, own in latest.items()
+                ]
+                years += [
+                    (own.end, own.fy)
+                    for own in reported
+                    if own.fy and own.fp == "FY" and own.start and (own.end - own.start).days > 350
+                ]
         # A fact has the fiscal year of its filing, which is its own only for the filing's last year.
         last = max(years, default=None, key=lambda own: (own[0], -own[1]))
         months = Counter(month_of(day) % 12 or 12 for day, _ in years)
-        return Filing(facts, list(filter(None, [self.entityName])), max(months, key=months.__getitem__, default=None), last and (last[1], last[0]))
+        return Filing(
+            facts,
+            list(filter(None, [self.entityName])),
+            max(months, key=months.__getitem__, default=None),
+            last and (last[1], last[0]),
+        )
 
 
 def inline_filing(root: etree._Element) -> Filing:
@@ -88,18 +100,31 @@ def inline_filing(root: etree._Element) -> Filing:
         if ":" in (tag := str(element.tag)) and (name := tag.partition(":")[2]) in elements:
             elements[name].append(element)
     contexts = {context.get("id"): _fields(context) for context in elements["context"]}
-    units = {unit.get("id"): "/".join(text.rpartition(":")[2] for text in _fields(unit).get("measure", [])) for unit in elements["unit"]}
+    units = {
+        unit.get("id"): "/".join(text.rpartition(":")[2] for text in _fields(unit).get("measure", []))
+        for unit in elements["unit"]
+    }
     facts = []
     for element in elements["nonfraction"]:
         context, text = contexts.get(element.get("contextref"), {}), "".join(element.itertext()).strip()
         style = element.get("format", "")
-        text = "0" if re.search("zero|dash", style) else re.sub(r"[^\d,]", "", text).replace(",", ".") if "comma" in style.rpartition("dot")[2] else re.sub(r"[^\d.]", "", text)
+        text = (
+            "0"
+            if re.search("zero|dash", style)
+            else re.sub(r"[^\d,]", "", text).replace(",", ".")
+            if "comma" in style.rpartition("dot")[2]
+            else re.sub(r"[^\d.]", "", text)
+        )
         with suppress(InvalidOperation, KeyError, ValueError):
             number, scale = Decimal(element.get("sign", "") + text), int(element.get("scale", 0))
             start, end = context.get("startdate"), context.get("enddate") or context["instant"]
             members = (name.rpartition(":")[2].removesuffix("Member") for name in context.get("explicitmember", []))
             kept = (*(name for name in members if name not in _NEUTRAL_MEMBERS), *context.get("typedmember", []))
-            written = _plain(number) + "%" if scale == -2 else _plain(number.scaleb(scale) if not 0 <= scale <= 12 or scale % 3 else number)
+            written = (
+                _plain(number) + "%"
+                if scale == -2
+                else _plain(number.scaleb(scale) if not 0 <= scale <= 12 or scale % 3 else number)
+            )
             days = (date.fromisoformat(start[0][:10]) if start else None, date.fromisoformat(end[0][:10]))
             tag, unit = element.get("name", "").rpartition(":")[2], units.get(element.get("unitref"), "")
             facts.append(Tagged(tag, None, kept, unit, *days, written, scale if scale in (3, 6, 9, 12) else 0))

@@ -1,0 +1,163 @@
+"""A line item as the search sees it: its words, the concept that it stands for, and the sign of its numbers."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from finreason.answering.glossary import Concept, Glossary, Meaning
+from finreason.answering.words import Words, stemmed, tokens_of
+from finreason.documents.facts import Fact, LineItem
+from finreason.documents.statements import Statement, named_statement
+from finreason.program.syntax import read_number
+
+# Shorter names have nothing to leave out.
+SHORTEST_WORDY = 12
+
+_KEPT_IN_BRACKETS = r"basic|diluted|%|adjusted|budget|gaap|after.tax|pre.?tax|exclud|restated"
+_BRACKETS = re.compile(rf"(?i)\((?![^()]*(?:{_KEPT_IN_BRACKETS}))[^()]*\)|/\s?\([^()]*\)")
+_TAIL = re.compile(
+    r"(?i)(?:[,\u2014\u2013-] ?| )(?:net of|less(?! than)|exclusive of|including(?! (?:non|minor))|par value"
+    r"|excluding (?:current|portion|dep|amort)|at (?:fair|carrying) value$|\$[\d.]+ par).*|, and other$"
+)
+_OWNERS = re.compile(
+    r"(?i)attributable to (?!non|minor|redeem|.*participat)(?P<common>.*?common)?(?:.*?(?=\W+(?:basic|diluted|per)\b)|.*)"
+)
+_SHARE_COUNT = re.compile(r"(?i)\bshares\b.*(?:used|comput).*?(?=\W*(?:basic|diluted)\W*$|$)")
+_OUTFLOW = re.compile(r"(?i)\b(?:expenses?|costs?|charges?|purchases?|(?:re)?payments?|paid|expenditures?|repurchased?s?)\b")
+_EITHER_WAY = re.compile(r"(?i)\b(?:income(?! tax)|gain|proceeds|benefit|changes?|accrued|prepaid|deferred|payable)\b")
+_NON_CASH = re.compile(r"(?i)\b(?:in accounts|accrued|under|non-?cash|included|not yet|unpaid|financed)\b")
+_TERM = stemmed("current noncurrent")
+
+
+@dataclass(eq=False, slots=True)
+class Entry:
+    item: LineItem
+    parts: list[Words]  # of its name, and of each qualifier
+    near: Words  # of its headings, and of what its name has in brackets
+    far: Words = frozenset()  # of its table's titles
+    tail: Words = frozenset()  # of what its name says that it is net of
+    statement: Statement | None = None
+    meaning: Meaning | None = None
+    named_by: tuple[int, ...] = ()  # the parts that name its concept
+    whole: Concept | None = None  # that of the total which it is a part of
+    sign: int = 1  # -1 where it shows a cost as negative, or a loss as positive
+
+    @property
+    def concept(self) -> Concept | None:
+        return self.meaning.concept if self.meaning else None
+
+    @property
+    def is_total(self) -> bool:
+        return self.item.name[:5].lower() == "total"
+
+    def value(self, fact: Fact) -> float:
+        return self.sign * read_number(fact.number)
+
+
+def entry_of(item: LineItem, glossary: Glossary, company: Words) -> Entry:
+    words, head = glossary.words, _TAIL.sub("", item.name) if len(item.name) >= SHORTEST_WORDY else item.name
+    names = [_plain(name) for name in (item.name, *item.qualifiers)]
+    # A question may have in lower case what a name joins by capitals.
+    near = frozenset().union(*map(words, (*item.headings, head, head.lower(), *item.qualifiers)))
+    statement = next(filter(None, map(named_statement, item.headings)), item.origin.statement)
+    entry = Entry(item, list(map(words, names)), near, words(item.origin.caption), words(item.name) - words(head), statement)
+    if item.tag:
+        entry.meaning, entry.named_by = glossary.tagged(item.tag), (0,)
+        return entry
+    # "Diluted" means nothing without its heading, and "Term debt" is another thing under "Current liabilities".
+    heading = _plain(item.headings[0]) if item.headings else ""
+    bound = tuple(at for at, name in enumerate(names) if at and name == heading)
+    term = words(heading) & _TERM if statement != "cash flow" else frozenset()
+    with_heading = [(entry.parts[0] | own, (0, *bound)) for own in (term, words(heading)) if own]
+    alone = [(part, (at,)) for at, part in enumerate(entry.parts)]
+    for own, named_by in [*with_heading, *alone] if term else [*alone, *with_heading]:
+        if meaning := _meaning(own, item, glossary) or (_meaning(own - company, item, glossary) if own & company else None):
+            entry.meaning, entry.named_by = meaning, (*named_by, *(at for at in bound if term or entry.parts[at] <= own))
+            break
+    return entry
+
+
+def settle_table(entries: list[Entry], glossary: Glossary) -> None:
+    """What a row means may follow from the others."""
+    _settle_cash_flows(entries, glossary)
+    # Beside "Property and equipment, net", the same without "net" is at cost.
+    for net in {entry.concept for entry in entries if entry.concept and "net" in entry.parts[0]}:
+        if net.name.startswith("net ") and (gross := glossary.concepts.get(f"gross {net.name[4:]}")):
+            for entry in entries:
+                if entry.concept is net and not ("net" in entry.parts[0] or entry.tail or entry.item.tag):
+                    entry.meaning = Meaning(gross, 1)
+    # Movements stand between two balances that name what moved.
+    if len(entries) < 100 and not entries[0].concept and (subject := entries[0].parts[0] & entries[-1].parts[0]):
+        for entry in entries:
+            entry.far |= subject
+
+
+def sign_of(entry: Entry, table: list[Entry]) -> int:
+    concept, name = entry.concept, entry.item.name
+    is_cost = any(own and own.kind == "cost" for own in (concept, entry.whole))
+    is_loss = concept and re.search(r"(?i)\b(?:loss|deficit)\b", name) and not re.search(r"(?i)income|profit|earning|gain|equity", name)
+    if not (is_cost or is_loss or (not concept and _OUTFLOW.search(name) and not _EITHER_WAY.search(name))):
+        return 1
+    signs = Counter(fact.number[0] == "-" for fact in entry.item.facts if fact.number.strip("0%"))
+    if is_loss and not is_cost:
+        return 1 if signs[True] or entry.item.tag else -1
+    if concept and concept.name == "income tax" and (sign := _sign_of_tax(entry, table)):
+        return sign
+    is_negative = signs[True] > signs[False] if is_cost else not signs[False]
+    return -1 if is_negative and not re.search(r"(?i)income\W*$", name) else 1
+
+
+def _plain(name: str) -> str:
+    """Without what a filing adds to a name for the record."""
+    if len(name) < SHORTEST_WORDY:
+        return name
+    name = _SHARE_COUNT.sub("shares", _TAIL.sub("", _BRACKETS.sub(" ", name)) or name)
+    return _OWNERS.sub(lambda match: f"attributable to {'common' * bool(match['common'])} shareholders", name)
+
+
+def _meaning(words: Words, item: LineItem, glossary: Glossary) -> Meaning | None:
+    for left_out in ((), ("net", "percent"), ("cost",), ("net", "cost")):
+        for meaning in glossary.meanings(words.difference(left_out)):
+            if ("cost" not in left_out or meaning.concept.kind == "cost") and _fits(meaning.concept, item):
+                return meaning
+    return None
+
+
+def _fits(concept: Concept, item: LineItem) -> bool:
+    """A row called "Gross margin" may hold an amount, and one called "Revenue" shares of it."""
+    numbers = [fact.number for fact in item.facts[:20]]
+    if any(number.endswith("%") for number in numbers):
+        return concept.is_measure
+    are_fractions = sorted(abs(float(number)) for number in numbers)[len(numbers) // 2] < 1.5
+    if concept.kind == "percent":
+        return are_fractions
+    return not concept.is_money or not (item.is_unitless or (are_fractions and "margin" in item.name.lower()))
+
+
+def _settle_cash_flows(entries: list[Entry], glossary: Glossary) -> None:
+    names = {entry.concept.name for entry in entries if entry.concept}
+    is_cash_flow = "operating cash flow" in names and not names & {"total assets", "revenue", "current assets"}
+    for entry in entries:
+        entry.statement = entry.statement or ("cash flow" if is_cash_flow and entry.item.origin.table else None)
+        # There, "Inventories" is their change.
+        if entry.statement == "cash flow" and entry.concept and entry.concept.is_balance:
+            entry.meaning, entry.named_by = None, ()
+            entry.parts[0] |= frozenset() if {"end", "beginning"} & set(tokens_of(entry.item.name)) else stemmed("change")
+    # Its names run on: "Depreciation and amortization of property, content and other".
+    unnamed = [own for own in entries[:200] if own.statement == "cash flow" and not own.meaning and not _NON_CASH.search(own.item.name)]
+    starts = [(own, glossary.stems(own.item.name)) for own in unnamed]
+    for concept in (own for own in glossary.concepts.values() if starts and own.statement == "cash flow" and own.name not in names):
+        found = [entry for entry, stems in starts if any(own[2:] or own[1:] and "depreci" in own for own in concept.synonyms if own == stems[: len(own)])]
+        if len(found) == 1 and not found[0].meaning:
+            found[0].meaning, found[0].named_by = Meaning(concept, len(concept.synonyms)), (0,)
+
+
+def _sign_of_tax(tax: Entry, table: list[Entry]) -> int | None:
+    """A negative may be an expense or a benefit. The profit before and after it tells."""
+    first, values = tax.item.facts[0], dict[str, float]()
+    for entry in table[:500]:
+        if entry.concept and entry.item.qualifiers == tax.item.qualifiers and "attributable to non" not in entry.concept.name:
+            numbers = (read_number(fact.number) for fact in entry.item.facts if fact.period == first.period)
+            values.setdefault(entry.concept.name[:10], next(numbers, 0))
+    before, after, own = values.get("income bef"), values.get("net income"), read_number(first.number)
+    return None if not (before and after and own) else 1 if (before - after) * own > 0 else -1

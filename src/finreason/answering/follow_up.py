@@ -1,0 +1,121 @@
+"""Fills in what a follow-up leaves out, from the questions before it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from finreason.answering.calculator import Reading
+from finreason.answering.errors import NotFound
+from finreason.answering.expression import CHANGES, Either, Item, Node, Operation, Span, items_in, readings_of, span_of
+from finreason.answering.index import Index
+from finreason.answering.quantity import Quantity, calculate, constant, total
+from finreason.answering.words import SOFT
+from finreason.documents.fiscal import Period
+
+_GOES_ON = re.compile(r"^(?:and|but|now|so|ok|okay|then)\b|^(?:what|how) about\b|\binstead\b|\bsame\b")
+_BOTH = re.compile(r"\b(?:those|these|them|both|two|differ\w*)\b")
+
+
+class Turn(NamedTuple):
+    reading: Reading | None = None
+    node: Node | None = None  # None where the rules did not answer
+    period: Period | None = None  # of those of its items that name none
+    answer: Quantity | None = None
+
+
+def followed_up(turn: Turn, earlier: Sequence[Turn], index: Index) -> Turn:
+    assert turn.reading and turn.node is not None
+    last, node, reading = earlier[-1], turn.node, turn.reading
+    question, wishes, span = reading.question, reading.question.wishes, span_of(node)
+    wordings = [index.glossary.wording(item.text, reading.optional) for item in items_in(node) if not item.is_literal]
+    has_subject = any(wording.required - SOFT or wording.concept for wording in wordings)
+    dated = turn._replace(period=turn.period or last.period)
+    is_whole = not (isinstance(node, Item) and _GOES_ON.search(question.ask)) if has_subject else not (span or isinstance(node, Item))
+    if question.definitions or is_whole:
+        return dated
+    series = _series(earlier)
+    if span and not turn.period and len(series) < 2 and (both := _of_both(span, question.ask, earlier, index)):
+        return dated._replace(answer=both)
+    if last.node is None or last.reading is None:
+        raise NotFound("It builds on a question that has no answer.", is_final=last.answer is None)
+    before, earlier_question = _main_reading(last.node), last.reading.question
+    if not has_subject and not any("§" in own.formula for own in earlier_question.definitions):
+        question = replace(question, definitions=earlier_question.definitions, asides=earlier_question.asides)
+    if not wishes.is_percent and not wishes.is_amount:
+        question = replace(question, wishes=wishes._replace(scale=earlier_question.wishes.scale))
+    dated = dated._replace(reading=reading._replace(question=question))
+    if span:
+        return _across(span, before, series, dated, turn.period, last.period)
+    if isinstance(node, Item) and has_subject:
+        before = _with_subject(before, node, reading, index)
+    elif not (turn.period or wishes.is_percent or wishes.is_amount or wishes.is_basis_points):
+        raise NotFound("It names no line item.")
+    if isinstance(before, Span):
+        kind = "growth" if wishes.is_percent and before.kind == "change" else before.kind
+        before = before._replace(kind=kind, periods=() if turn.period else before.periods)
+    return dated._replace(node=before)
+
+
+def _across(span: Span, before: Node, series: tuple[Period, ...], turn: Turn, named: Period | None, last: Period | None) -> Turn:
+    """ "What is the change?" is of the last thing, between the periods that it was asked for."""
+    earlier = before if isinstance(before, Span) else Span(span.kind, before)
+    if span.periods:
+        periods = span.periods
+    elif named:
+        periods = (named, last) if last and named != last and earlier is not before else ()
+    else:
+        periods = series if series[1:] else earlier.periods
+    is_range = span.is_range or (earlier.is_range and not named)
+    node = Span(span.kind, earlier.node, periods[-2:] if span.kind in CHANGES else periods, is_range)
+    return turn._replace(node=node, period=max(periods, key=lambda own: own[:2], default=turn.period))
+
+
+def _of_both(span: Span, ask: str, earlier: Sequence[Turn], index: Index) -> Quantity | None:
+    """ "What is their sum?" after two different things."""
+    answers = [turn.answer for turn in earlier[-2:] if turn.answer]
+    if len(answers) < 2:
+        return None
+    if span.kind == "change" and _BOTH.search(ask):
+        return calculate("subtract", answers[0], answers[1], index.usual_scale)
+    if span.kind not in ("sum", "average"):
+        return None
+    both = total(answers, index.usual_scale)
+    return calculate("divide", both, constant(2)) if span.kind == "average" else both
+
+
+def _with_subject(before: Node, item: Item, reading: Reading, index: Index) -> Node:
+    """ "And Japan?" keeps the item, and "And operating income?" the segment."""
+    if isinstance(before, Span):
+        return before._replace(node=_with_subject(_main_reading(before.node), item, reading, index))
+    if isinstance(before, Operation):
+        return before._replace(first=_with_subject(_main_reading(before.first), item, reading, index))
+    if not isinstance(before, Item):
+        return item
+    old, new = (index.glossary.wording(own.text, reading.optional) for own in (before, item))
+    if old.concept and not new.concept:
+        return Either((item._replace(text=f"{item.text} {old.concept.name}"), item))
+    if old.concept and not new.rest and not re.search(r"total|consolidated|overall|company", item.text):
+        kept = (word for word in re.findall(r"[\w&.]+", before.text) if index.glossary.words(word) & old.rest - SOFT)
+        return item._replace(text=" ".join([item.text, *kept]))
+    return item
+
+
+def _series(earlier: Sequence[Turn]) -> tuple[Period, ...]:
+    """The periods of the last turns that asked for the same thing."""
+
+    def subject(turn: Turn) -> object:
+        return [item.label() for item, _ in turn.answer.trace.sources] if turn.answer else turn.node
+
+    periods: list[Period] = []
+    for turn in reversed(earlier):
+        is_same = turn.node == earlier[-1].node or subject(turn) == subject(earlier[-1])
+        if not is_same or turn.node is None or span_of(turn.node) or not turn.period or turn.period in periods:
+            break
+        periods.insert(0, turn.period)
+    return tuple(periods)
+
+
+def _main_reading(node: Node) -> Node:
+    readings = readings_of(node)
+    return span_of(node) or (readings[0] if readings and isinstance(readings[0], Item) else node)
