@@ -120,7 +120,7 @@ class Calculator:
         if name == "share":
             return self._share(first, second, scope)
         if name == "exclude":
-            name, second = "subtract", self._as_part_of(first, second)
+            return self._excluding(first, second, scope)
         if name == "multiply" and scope.within and Constant("100") in (first, second):
             # A share is a fraction, however its definition puts it.
             ratio = self._value(first if second == Constant("100") else second, scope)
@@ -137,6 +137,16 @@ class Calculator:
                 raise NotFound("It adds a ratio to an amount; put brackets around its parts.", is_final=True)
         return calculate(name, one, other, self._index.usual_scale)
 
+    def _excluding(self, whole: Node, part: Node, scope: Scope) -> Quantity:
+        """Only what is surely within the whole can be taken out: one of its segments, or a line of its total."""
+        if isinstance(whole, Item) and isinstance(part, Item):
+            concept = self._wording(whole.text).concept
+            if not self._wording(part.text).concept:
+                return self._value(Operation("subtract", whole, part._replace(text=f"{part.text} {whole.text}")), scope)
+            if concept and concept.name.startswith(("total", "current", "operating expenses")):
+                return self._value(Operation("subtract", whole, part), scope).doubted("assumed")
+        raise NotFound("The rules cannot tell whether the one includes the other.")
+
     def _as_part_of(self, whole: Node, part: Node) -> Node:
         """In "the share of revenue from Europe", the part leaves out the item."""
         if not (isinstance(part, Item) and isinstance(whole, Item)):
@@ -152,13 +162,18 @@ class Calculator:
         if isinstance(part, Item) and isinstance(whole, Item):
             own, its = self._wording(part.text), self._wording(whole.text)
             scope = scope._replace(period=whole.period or scope.period)
+            if own.concept and own.concept.kind == "percent" and its.concept and its.concept.name == "revenue":
+                return self._value(part, scope)
             # A segment's profit as a share of sales is one of its own sales.
             is_of_segment = own.concept and its.concept not in (None, own.concept) and own.rest - SOFT and not its.rest - SOFT
             if is_of_segment and not _WHOLE.search(whole.text):
                 with suppress(NotFound):
                     below = self._value(whole, scope._replace(qualifiers=own.rest)).doubted("assumed")
         above = self._value(self._as_part_of(whole, part), scope)
-        return calculate("divide", above, below or self._value(whole, scope), self._index.usual_scale)._replace(is_share=True)
+        below = below or self._value(whole, scope)
+        if above.is_amount != below.is_amount or ("prose" in above.trace.doubts and above.currency != below.currency):
+            raise NotFound("The part and the whole are not of one kind.")
+        return calculate("divide", above, below, self._index.usual_scale)._replace(is_share=True)
 
     def _item(self, item: Item, scope: Scope) -> Quantity:
         if scope.is_in_glossary and item.text.lower() == "days":
@@ -212,6 +227,8 @@ class Calculator:
         periods, calendar = self._reading.timing.periods, self._index.document.calendar
         inner = scope._replace(qualifiers=scope.qualifiers | qualifiers, within=(*scope.within, definition))
         result = self._value(Parser(periods).parse(definition.formula), inner)
+        if scope.within and wording.concept and wording.concept.is_money and not result.is_amount:
+            raise NotFound(f"The question defines {wording.concept.name} as a ratio, and uses it as an amount.", is_final=True)
         written = re.sub(r"§(\d+)", lambda match: calendar.name(periods[int(match[1])]), definition.formula)
         written = " ".join(written.replace("¶", "statement").replace("‡", "closing").split())
         is_percent = "margin" in wording.required or bool(wording.concept and wording.concept.kind == "percent")

@@ -16,7 +16,7 @@ SHORTEST_WORDY = 12
 _KEPT_IN_BRACKETS = r"basic|diluted|%|adjusted|budget|gaap|after.tax|pre.?tax|exclud|restated"
 _BRACKETS = re.compile(rf"(?i)\((?![^()]*(?:{_KEPT_IN_BRACKETS}))[^()]*\)|/\s?\([^()]*\)")
 _TAIL = re.compile(
-    r"(?i)(?:[,\u2014\u2013-] ?| )(?:net of|less(?! than)|exclusive of|including(?! (?:non|minor))|par value"
+    r"(?i)(?:[,\u2014\u2013-] ?| )(?:net of|after (?=valuation|allowance|accumulated)|less(?! than)|exclusive of|including(?! (?:non|minor))|par value"
     r"|excluding (?:current|portion|dep|amort)|at (?:fair|carrying) value$|\$[\d.]+ par).*|, and other$"
 )
 _OWNERS = re.compile(
@@ -80,6 +80,7 @@ def entry_of(item: LineItem, glossary: Glossary, company: Words) -> Entry:
 def settle_table(entries: list[Entry], glossary: Glossary) -> None:
     """What a row means may follow from the others."""
     _settle_cash_flows(entries, glossary)
+    _settle_balance_sheet([entry for entry in entries if entry.statement == "balance"])
     # Beside "Property and equipment, net", the same without "net" is at cost.
     for net in {entry.concept for entry in entries if entry.concept and "net" in entry.parts[0]}:
         if net.name.startswith("net ") and (gross := glossary.concepts.get(f"gross {net.name[4:]}")):
@@ -139,6 +140,7 @@ def _settle_cash_flows(entries: list[Entry], glossary: Glossary) -> None:
     is_cash_flow = "operating cash flow" in names and not names & {"total assets", "revenue", "current assets"}
     for entry in entries:
         entry.statement = entry.statement or ("cash flow" if is_cash_flow and entry.item.origin.table else None)
+        entry.near |= {"cash"} if entry.statement == "cash flow" else set()
         # There, "Inventories" is their change.
         if entry.statement == "cash flow" and entry.concept and entry.concept.is_balance:
             entry.meaning, entry.named_by = None, ()
@@ -150,6 +152,18 @@ def _settle_cash_flows(entries: list[Entry], glossary: Glossary) -> None:
         found = [entry for entry, stems in starts if any(own[2:] or own[1:] and "depreci" in own for own in concept.synonyms if own == stems[: len(own)])]
         if len(found) == 1 and not found[0].meaning:
             found[0].meaning, found[0].named_by = Meaning(concept, len(concept.synonyms)), (0,)
+
+
+def _settle_balance_sheet(entries: list[Entry]) -> None:
+    """Its totals say what the rows above them are, where no heading does."""
+    kinds = {"current assets": "current assets", "total assets": "noncurrent assets", "current liabilities": "current liabilities"}
+    kinds |= dict.fromkeys(("total liabilities", "shareholders' equity", "total equity"), "noncurrent liabilities")
+    start = 0
+    for at, entry in enumerate(entries if any(own.concept and own.concept.name == "current assets" for own in entries) else ()):
+        if entry.concept and entry.concept.name in kinds:
+            for above in (own for own in entries[start:at] if not own.near & (_TERM | stemmed("equity assets liabilities") - stemmed(kinds[entry.concept.name]))):
+                above.near |= stemmed(kinds[entry.concept.name]) if start or entry.concept.name == "current assets" else set()
+            start = at + 1
 
 
 def _sign_of_tax(tax: Entry, table: list[Entry]) -> int | None:

@@ -31,6 +31,8 @@ def followed_up(turn: Turn, earlier: Sequence[Turn], index: Index) -> Turn:
     wordings = [index.glossary.wording(item.text, reading.optional) for item in items_in(node) if not item.is_literal]
     has_subject = any(wording.required - SOFT or wording.concept for wording in wordings)
     dated = turn._replace(period=turn.period or last.period)
+    if isinstance(node, Item) and isinstance(last.node, Item) and wordings and wordings[0].required == {"margin"}:
+        return dated._replace(node=Item(f"{last.node.text} margin"))
     is_whole = not (isinstance(node, Item) and _GOES_ON.search(question.ask)) if has_subject else not (span or isinstance(node, Item))
     if question.definitions or is_whole:
         return dated

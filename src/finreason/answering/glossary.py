@@ -74,6 +74,7 @@ class Wording(NamedTuple):
     optional: Words
     concept: Concept | None = None
     rest: Words = frozenset()  # the required words that are not the concept's
+    head: Words = frozenset()  # of "the allowance against receivables": the allowance
 
     @property
     def spellings(self) -> list[Words]:
@@ -122,14 +123,16 @@ class Glossary:
             for meaning in meanings
             if not meaning.concept.is_measure or _is_in_order(words, meaning.concept, order)
         ]
+        phrases = (self.words(phrase) & required for phrase in re.split(r" (?:against|on|for|of|from) ", text))
+        head = next(filter(None, phrases), required)
         if not found:
-            return Wording(text, required, (every - required) | optional, None, required)
+            return Wording(text, required, (every - required) | optional, None, required, head - SOFT)
         *_, words, concept = max(found, key=lambda own: own[:3])
         rest = required.difference(*(own[3] for own in found if own[4] is concept))
         if concept.is_balance:
             rest |= self.words(" ".join(EVENTS.intersection(tokens_of(text)))) - words
         rest -= {"percent", "ratio"} if concept.is_measure else set()
-        return Wording(text, rest | words, (every - rest - words) | optional, concept, rest)
+        return Wording(text, rest | words, (every - rest - words) | optional, concept, rest, frozenset() if head & words else head - SOFT)
 
     def _words(self, name: str) -> Words:
         """A name in capitals may have lost the breaks between its words."""

@@ -64,7 +64,7 @@ _AFTER_A_COMMA = {
 _PRODUCTS = {
     r" (?:and (?:then )?)?divided?(?: that| it)? by ": "divide",
     r"(?<!many) times (?!interest)| (?:and )?multipl(?:y|ied)(?: that| it)? by ": "multiply",
-    rf" over (?!(?:the )?(?:{_P}|period|time|last|past|those|these|from|that|all|span|\w+ (?:§|from|to\b)|$))": "divide",
+    rf" over (?!(?:the )?(?:{_P}|period|time|last|past|those|these|from|that|all|span|combined|together|in |$))": "divide",
 }
 _SUMS = {
     r" plus | and add(?: back)? ": "add",
@@ -193,7 +193,7 @@ class Parser:
     def _last_resorts(self, text: str, depth: int) -> Iterator[Operation]:
         """Where no row has the whole name."""
         for name, word in (("divide", "per"), ("exclude", "excluding")):
-            if match := re.fullmatch(rf"(.+?),? {word} (.+)", text):
+            if "(" not in text and (match := re.fullmatch(rf"(.+?),? {word} (.+)", text)):
                 yield Operation(name, self._node(match[1], depth), self._node(match[2], depth))
         if depth > 1 and (match := re.fullmatch("(.+) and (.+)", text)) and _names(match[1]) and _names(match[2]):
             yield Operation("add", self._node(match[1], depth), self._node(match[2], depth))
@@ -241,7 +241,7 @@ def _operands(text: str, wants_percent: bool) -> Iterator[tuple[str, str, str]]:
         yield "share", part(share, "a"), share["before"] + part(share, "b")
     for name, pattern in () if has_signs else _PHRASES:
         match = re.fullmatch(pattern, masked)
-        if match and (_names(match["a"]) or re.search(r"§|\b(?:that|this|it)\b", match["a"])):
+        if match and (name != "share" or _names(match["b"]) or "as" in text.split()) and (_names(match["a"]) or re.search(r"§|\b(?:that|this|it)\b", match["a"])):
             lead = re.findall(rf"{_GROUP}|{_P}", text[: min(match.start("a"), match.start("b"))])
             second = re.sub(r" (?:ratio|multiple)\b", "", part(match, "b")) if "multiple)" in pattern else part(match, "b")
             yield name, " ".join([part(match, "a"), *lead]), second

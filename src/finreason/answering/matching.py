@@ -13,6 +13,7 @@ from finreason.documents.statements import Statement
 
 # What a match costs for a word that only its headings or titles have, that it lacks, or that it has besides.
 IN_HEADING, IN_TITLE, LACKS_SOFT, EXTRA, EXTRA_SOFT = 0.15, 0.4, 0.3, 0.4, 0.08
+LACKS_HEAD = 0.7
 # And for its place.
 OTHER_STATEMENT, IN_NOTES, IN_PROSE = 0.25, 0.5, 1.0
 # Matches that differ by no more are equals.
@@ -24,8 +25,9 @@ _NEUTRAL = SOFT - stemmed("gross cost")
 _ADDS_NOTHING = stemmed("other related net")
 _NET_OF = stemmed("net after including excluding")
 _DEALINGS = stemmed("purchase repayment issuance maturities gain payment revenue")
-_MOVES = stemmed("increase decrease grew growth decline rose fell change higher lower up down impact offset reduction")
+_MOVES = stemmed("increase decrease grew growth decline rose fell change higher lower up down impact offset reduction addition")
 _SCENARIO_TITLE = re.compile(r"(?i)^(?!.*actual).*(?:budget|forecast|forma|plan\b|estimat)")
+_HOW_MANY = re.compile(r"\bhow many\b(?! (?:days|times|dollars))")
 _GROUP_TITLE = re.compile(r"(?i)consolidated|\bgroup\b|\btotal\b")
 
 
@@ -69,7 +71,8 @@ class Matcher:
         for entry in self._index.candidates(wording.rest - SOFT or wording.required, wording.concept):
             best = min(filter(None, self._readings(entry, wording)), key=lambda own: own.cost, default=None)
             if best and self._is_apt(entry, wording):
-                yield best._replace(place_cost=self._place_cost(entry, wording))
+                lacks_head = bool(wording.head and entry.parts[0] - SOFT) and not any(own & wording.head for own in entry.parts)
+                yield Match(entry, best.wording_cost + LACKS_HEAD * lacks_head, best.unasked, self._place_cost(entry, wording))
 
     def _readings(self, entry: Entry, wording: Wording) -> Iterator[Match | None]:
         """By its concept, by that of the total which it is a part of, or by its words."""
@@ -115,6 +118,8 @@ class Matcher:
         """Whether its numbers are of the kind asked for."""
         concept, fact = wording.concept, entry.item.facts[0]
         is_percent, own = fact.number.endswith("%"), entry.concept or entry.whole
+        if fact.currency and not entry.item.is_unitless and _HOW_MANY.search(wording.text):
+            return False
         if "cost" in wording.required and own and own.name == "revenue":
             return False
         if not concept or entry.concept is concept:
@@ -154,9 +159,10 @@ class Matcher:
     def _in_prose(self, wording: Wording) -> Iterator[Match]:
         for words in (wording.rest | spelling for spelling in wording.spellings):
             for passage in self._index.sentences(words - SOFT or words):
-                for entry in self._index.stated_in(passage):
-                    if (cost := self._prose_cost(entry, words, wording)) is not None:
-                        yield Match(entry, cost, (), IN_PROSE)
+                costs = ((entry, self._prose_cost(entry, words, wording)) for entry in self._index.stated_in(passage))
+                # A sentence gives the whole before its parts.
+                for at, (entry, cost) in enumerate((entry, cost) for entry, cost in costs if cost is not None):
+                    yield Match(entry, cost + NUDGE * bool(at), (), IN_PROSE)
 
     def _prose_cost(self, entry: Entry, words: Words, wording: Wording) -> float | None:
         """`entry.parts` has the words around the number, and `entry.near` those of its whole sentence."""
@@ -165,10 +171,13 @@ class Matcher:
         asks_for_rate = bool(words & RATES or (concept and concept.kind == "percent"))
         if fact.number.endswith("%") != asks_for_rate or extra & _MOVES or 2 * len(elsewhere) > len(words - SOFT):
             return None
+        if fact.currency and (_HOW_MANY.search(wording.text) or (concept and concept.kind == "count")):
+            return None
         named = self._index.glossary.wording(entry.item.name, wording.optional)
         if concept:
-            is_another = named.concept not in (None, concept) and not named.spellings[0] - SOFT <= words
-            is_a_part = not wording.rest and len(named.rest - SOFT) > 1
+            theirs = named.spellings[0] - SOFT
+            is_another = named.concept not in (None, concept) and theirs & words and not theirs <= words
+            is_a_part = concept.is_money and not wording.rest and len(named.rest - SOFT) > 1
             is_a_sale = concept.name == "revenue" and not re.search(r"(?i)sales|revenue", entry.item.name)
             if is_another or is_a_part or is_a_sale or (concept.is_money and not (fact.currency or fact.scale)):
                 return None

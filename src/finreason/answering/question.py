@@ -15,14 +15,14 @@ _ASKS = one_of(r"""what|how|which|when|by (?:how|what)|(?:in|at) (?:which|what)|
     |give|take|divide|subtract|add|extract|pull|evaluate|measure|estimate""")
 _WANTS = r"(?:(?:i|we)(?:'d| would)? )?(?:still |just |also |now |really )?(?:needs?|wants?|like to know|wonder)\b"
 # Who asks, and why. Nothing in it bears on the answer.
-_ROLE = one_of(r"""assum\w+ (?:that )?you|you are|you're|act(?:ing)? as|imagine|put yourself|pretend|suppose you
+_ROLE = one_of(r"""assum\w+ (?:that )?you|you are|you're|act(?:ing)? as|imagine|put yourself|suppose you|to (?:judge|gauge|assess|see|test)|pretend|suppose you
     |.*\b(?:perspective|standpoint|role|shoes|point of view) of|as (?:if|an? (?:\w+ ){0,3}(?:analyst|investor|banker))""")
 _NARRATES = one_of(r"""i|we|my|our|this is for|for (?:an?|our|my|this)|quick|one more|sanity|as part of
     |to (?:build|fill|finish|update|check)""")
 _INSTRUCTS = r"(?:(?:please|just|only|but|and|both|all|primarily|strictly|when) )*" + one_of(
     r"""assum\w+|us(?:e|ing)|answer\w*|round\w*|bas(?:e|ed|ing)|keep|approach|address|respond|present|convert|rely\w*
     |according|consider\w*|taking into|in agreement|look\w*|going (?:by|back)|working from|following|refer\w*|draw\w*
-    |by (?:drawing|using|relying)|ignor\w+|leaving out|counting|showing|with no|with a (?:negative|minus)|not the|no \w+
+    |by (?:drawing|using|relying)|ignor\w+|with reference|leaving out|counting|showing|with no|with a (?:negative|minus)|not the|no \w+
     |(?:give|giving|state|stating|express|report|show|provide) (?:it|an? (?:response|solution)|your
     |the (?:answer|result|figure|rate)(?= ?$| ?[,.]| (?:to|in|as) ))|as (?:shown|reported|stated|per|the ¶)|per the
     |i\.e\.|that is|meaning|including its|in both cases|each at|calculate what was asked|\w+ \(?or extract|the answer
@@ -37,8 +37,8 @@ _DEFINITIONS = [
     re.compile(pattern)
     for pattern in (
         rf"(.*?),? (?:which|that) (?:i|we) {_BY_VERB} (?:as|by) (.+)",
-        rf"(?:please |so |(?:.* )?(?:i|we|they|team|let's|you) )?{_BY_VERB} (.+?) (?:as|by) (?!an? (?:%|\w+) of)(.+)",
         rf"([^(]*?(?:\([^()]*\)[^(]*?)*),? (?:which |that )?(?:is |are |being |should be )?{_PARTICIPLE} (?:\w+ )?(?:as|by):? (.+)",
+        rf"(?:please |so |(?:.* )?(?:i|we|they|team|let's|you) )?{_BY_VERB} (.+?) (?:as|by|to be) (?!an? (?:%|\w+) of)(.+)",
         r"let (.+?) (?:be|equal) (.+)",
         r"([^=(]+?(?:\([^()]*\))?),? ?(?:=|\bequals\b|\bmeans\b|\bmeaning\b|\bi mean\b|\bi\.e\.,?) ?(.+)",
         rf"(?!{_ASKS}\b)([^?]{{1,70}}?) (?:is|are|being|should be|as) (?:just |simply )?(?!an? \S+ of)([^?]*{_ARITHMETIC}[^?]*)",
@@ -49,7 +49,7 @@ _STARTS_A_DEFINITION = rf"(?:[\w&-]+ ){{1,5}}(?:is|are|as|means|being|equals|=) 
 _BREAK = re.compile(
     one_of(rf"""(?:[,:]| -| \u2014)(?: and)?(?: then)? (?!(?:divide|subtract|add) (?:by|that|it|back))(?={_ASKS}\b)
     | and (?:then )?(?=tell|report|give|provide|compute|calculate)|(?:[,:]|\b(?:and|but|so)) (?={_WANTS})
-    |, (?:and |so |where |with )?(?=(?:define|treat) |{_STARTS_A_DEFINITION})""")
+    |, (?:and |so |where |with )?(?=(?:define|treat) |{_STARTS_A_DEFINITION})|, with (?=(?:\w+ ){{1,4}}defined as)""")
 )
 _TRAILER = re.compile(
     one_of(rf"""(?:,| -| \u2014| and) (?={_INSTRUCTS}(?!\w))| (?=(?:using|based on|according to|assuming|going by)\b)
@@ -80,24 +80,30 @@ class Question:
     asides: list[str] = field(default_factory=list)
 
 
-def question_of(text: str, glossary: Glossary, names: Words) -> Question:
+def question_of(text: str, glossary: Glossary, names: Words, company: Words) -> Question:
     """`text` is in lower case, with its periods replaced. `names` are the words that it had in capitals."""
     wishes, text = split_wishes(text)
     question = Question(wishes, asides=_DAYS.findall(text))
     text = " ".join(_IDLE.sub(" ", _DAYS.sub(" ", text)).split())
     clauses = [own for sentence in _SENTENCE_END.split(text) for own in _clauses(sentence, question) if own.strip(" ?,")]
     defined = [definition.name for definition in question.definitions]
+    # A question may spell out what a growth rate is.
+    question.definitions = [own for own in question.definitions if not _restates_a_cue(own, glossary)]
 
     def rank(clause: str) -> float:
         wording, asks = glossary.wording(clause), re.search(rf"\?|^{_ASKS}\b|^{_WANTS}", clause)
         has_subject = bool(wording.required or wording.concept) or (bool(defined) and "§" in clause)
         merits = 3 * has_subject + 2 * bool(asks) + ("§" in clause) + bool(wording.concept)
-        return merits - 6 * bool(_ASIDE.match(clause)) - 1.5 * (clause in defined)
+        is_defined = clause in defined and (2 if asks or "§" in clause else -1.5)
+        return merits - 6 * bool(_ASIDE.match(clause)) + is_defined
 
-    steps = [clause for clause in clauses[1:] if text.count("§") > 1 and _is_last_step(clause, glossary)]
+    steps = [clause for clause in clauses[1:] if text.count("§") > 1 and _is_last_step(clause, glossary, company)]
     question.last_step = steps[0] if steps else ""
     question.ask = max((clause for clause in clauses if clause not in steps), key=rank, default="")
-    question.definitions = [own._replace(is_inline=own.is_inline or own.name == question.ask) for own in question.definitions]
+    for at, own in enumerate(question.definitions):
+        # "It" and "the ratio" are what is asked.
+        if own.name == question.ask or not glossary.wording(own.name).required - RATES:
+            question.definitions[at] = Definition(question.ask, own.formula, is_inline=True)
     for aside in (own for own in clauses if own not in (question.ask, *steps, *defined) and not re.match(_ROLE, own)):
         if _is_formula(formula := _INTRODUCES.sub("", aside), glossary) and not defined:
             question.definitions.append(Definition(question.ask, formula, is_inline=True))
@@ -135,14 +141,14 @@ def _clauses(sentence: str, question: Question) -> Iterator[str]:
 
 def _definition(clause: str) -> tuple[str, str] | None:
     matches = (match for pattern in _DEFINITIONS if (match := pattern.fullmatch(clause)))
-    return next(((match[1], match[2]) for match in matches if has_operator(match[2])), None)
+    return next(((match[1], match[2]) for match in matches if has_operator(match[2]) or re.search(r"\bmean of", match[2])), None)
 
 
 def _parts(clause: str, question: Question) -> Iterator[str]:
     """A clause's main part, then what it adds."""
     if stated := _definition(clause):
-        name, formula = stated[0].strip(), stated[1].strip(" ?")
-        formula, *trailers = _TRAILER.split(_BRACKETS.sub(lambda own: " " if _ASIDE.match(own[1]) else own[0], formula))
+        name, formula = re.sub(r"^(?:for (?:this|our) \w+,?|here,?|where|with) ", "", stated[0].strip()), stated[1].strip(" ?")
+        formula, *trailers = _TRAILER.split(_BRACKETS.sub(lambda own: " " if _is_remark(own[1]) else own[0], formula))
         question.definitions.append(Definition(name, formula))
         yield from (name, *trailers)
         return
@@ -167,11 +173,20 @@ def _parts(clause: str, question: Question) -> Iterator[str]:
     yield from (*asides, *(trailer.strip(" ?") for trailer in trailers))
 
 
+def _is_remark(text: str) -> bool:
+    """Of what stands in brackets within a formula."""
+    return not has_operator(text) and bool(_ASIDE.match(text) or re.search(r"\b(?:excluding|before|gross,)", text))
+
+
 def _is_formula(text: str, glossary: Glossary) -> bool:
     first, *others = re.split(_ARITHMETIC, text)
     return bool(others and glossary.wording(first).concept and glossary.wording(others[-1]).concept)
 
 
-def _is_last_step(clause: str, glossary: Glossary) -> bool:
-    rest = glossary.wording(without_cues(clause)).required - _RESULTS - SOFT
-    return bool(cue_in(clause)) and not rest and not _ASIDE.match(clause)
+def _restates_a_cue(definition: Definition, glossary: Glossary) -> bool:
+    return bool(cue_in(definition.name)) and not glossary.wording(definition.formula).concept and "/" in definition.formula
+
+
+def _is_last_step(clause: str, glossary: Glossary, company: Words) -> bool:
+    rest = glossary.wording(without_cues(clause), company).required - _RESULTS - SOFT
+    return bool(cue_in(clause) and re.match(rf" ?{_ASKS}\b", clause)) and not rest and not _ASIDE.match(clause)

@@ -27,7 +27,7 @@ class Rules:
         text, optional = self._company.without_name(" ".join(text.translate(_PLAIN).split()))
         names = capitalised(text, self._index.glossary) - optional
         timing = timing_of(text.lower(), self._calendar, self._index.periods, self.turns[-1].period if self.turns else None)
-        return Reading(question_of(timing.text, self._index.glossary, names), timing, optional, names)
+        return Reading(question_of(timing.text, self._index.glossary, names, optional), timing, optional, names)
 
     def plan(self, reading: Reading) -> Turn:
         question, timing, ask = reading.question, reading.timing, reading.question.ask
@@ -60,8 +60,6 @@ class Rules:
         wishes = question.wishes
         if wishes.currency and result.currency and wishes.currency != result.currency:
             raise NotFound(f"Its numbers are in {result.currency}, and it gives no exchange rate.", Cause.IMPOSSIBLE)
-        if re.search(r"\bhow many\b(?! (?:days|times|dollars))", question.ask) and result.currency and result.is_amount:
-            raise NotFound("It has an amount of money, and no count.", Cause.NO_ROW, is_final=True)
         if wishes.is_unsigned and result.term.result not in ("yes", "no") and not result.label and result.value < 0:
             result = result.negated()
         if not result.is_amount:

@@ -76,7 +76,7 @@ _ASKING = EVENTS | _listed(
     part tally reading globally companywide wide worth left like idea sense curious sure hey hi hello got gotten
     getting count bill calculation separately individually interval span window fall falls booked book books accounted
     account present presented attributed included trade traded flowed noted return earn earned closing outlay outlays
-    equally arithmetic manage managed"""
+    equally arithmetic manage managed inputs added employer"""
 )
 # In any form. None says that something happened to a balance, as "impaired" or "repaid" would.
 _VERBS = stemmed(
