@@ -1,6 +1,7 @@
 """Answers and submissions from Python. See docs/ask.md."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TypedDict
@@ -44,7 +45,7 @@ class Model:
         self, report: str | PathLike[str], *, decimal: Mark | None = None, progress: bool = False, preload: bool = True
     ) -> Dialogue:
         """Without `preload`, the model loads only if a question needs it, and that answer takes seconds."""
-        glossary, path = Glossary(self._glossaries), Path(report)
+        glossary, path = self._glossary, Path(report)
         document = read_document(path, decimal, progress=progress)
         if document.faults:
             warn(f"{path}: {list_some(document.faults, '; ')}")
@@ -64,6 +65,10 @@ class Model:
                     predictions.append(Prediction(id=conversation.turn_id(turn), predicted=tokens))
                     bar.update()
         return predictions
+
+    @cached_property
+    def _glossary(self) -> Glossary:
+        return Glossary(self._glossaries)
 
     def _system(self) -> System:
         self._loaded = self._loaded or _load(self._folder or SHIPPED)

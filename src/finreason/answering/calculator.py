@@ -9,7 +9,7 @@ from typing import NamedTuple
 from finreason.answering.errors import Cause, NotFound
 from finreason.answering.expression import Constant, Either, Item, Node, Operation, Span
 from finreason.answering.glossary import Concept, Wording
-from finreason.answering.grammar import Parser, parse_formula
+from finreason.answering.grammar import Parser, has_operator, parse_formula
 from finreason.answering.index import Index
 from finreason.answering.matching import IN_PROSE
 from finreason.answering.quantity import Quantity, Trace, calculate, constant, quantity_of
@@ -73,7 +73,8 @@ class Calculator:
         if self._question.definitions and not self._used:
             raise NotFound("The rules cannot tell what the definition in the question defines.", is_final=True)
         is_unheeded = set(self._preferred) - result.trace.concepts or set(self._question.definitions) - self._used
-        return result.doubted("unheeded") if is_unheeded else result
+        is_unread = any(has_operator(own) or own.startswith("including") for own in self._question.asides)
+        return result.doubted("unheeded") if is_unheeded or is_unread else result
 
     def _wording(self, text: str) -> Wording:
         return self._glossary.wording(text, self._reading.optional)
@@ -127,6 +128,9 @@ class Calculator:
             if ratio.term.text == "divide" and not ratio.is_amount:
                 return ratio._replace(is_share=True)
         one, other = self._value(first, scope), self._value(second, scope)
+        is_optional = any(isinstance(own, Item) and own.is_optional for own in (first, second))
+        if one.trace.sources and one.term == other.term and one.trace.sources == other.trace.sources and not is_optional:
+            raise NotFound("The rules find the same number for both of its parts.")
         if name in ("add", "subtract"):
             # A row that two optional names find counts once.
             if isinstance(second, Item) and second.is_optional and set(other.trace.sources) <= set(one.trace.sources):
@@ -173,6 +177,8 @@ class Calculator:
         below = below or self._value(whole, scope)
         if above.is_amount != below.is_amount or ("prose" in above.trace.doubts and above.currency != below.currency):
             raise NotFound("The part and the whole are not of one kind.")
+        if set(above.trace.sources) == set(below.trace.sources) and above.value == below.value:
+            raise NotFound("The rules find the same number for the part and the whole.")
         return calculate("divide", above, below, self._index.usual_scale)._replace(is_share=True)
 
     def _item(self, item: Item, scope: Scope) -> Quantity:

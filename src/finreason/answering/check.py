@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import pairwise
 
 from finreason.answering.calculator import Reading
 from finreason.answering.entries import Entry
 from finreason.answering.errors import NotFound
-from finreason.answering.excerpt import Excerpt
+from finreason.answering.excerpt import Excerpt, is_short
 from finreason.answering.grammar import without_cues
 from finreason.answering.index import Index
 from finreason.answering.proposal import Operand, Proposal
@@ -16,35 +17,34 @@ from finreason.answering.words import MARKED, SCENARIOS, SOFT, Words
 from finreason.documents.amounts import SCALE_NAMES
 from finreason.documents.facts import Fact, LineItem, Origin, Place
 from finreason.documents.fiscal import Period
+from finreason.pointer.terms import Term
 from finreason.program.execute import read_cell
 from finreason.program.syntax import InvalidProgram, size_of
 
-# Of the question's words. People say more than a row's name does.
-MOST_UNMET = 1 / 3
+# Of the question's words, as people say more than a row's name does: in a long document, and in one that is read whole.
+MOST_UNMET = (0.34, 0.67)
 
+_AFTER_A_PREPOSITION = re.compile(r"\b(?:in|from|for|at|outside) (?:the |its )?(?!relation|terms)([a-z]+)")
 _ASKS_FOR_SHARE = re.compile(r"percent|%|\brate|share of|portion|margin|grow|return")
 
+type Sources = list[tuple[Entry, Fact]]
 
-def checked(proposal: Proposal, excerpt: Excerpt, reading: Reading, index: Index) -> Quantity:
-    """Raises `NotFound`."""
+
+def checked(proposal: Proposal, excerpt: Excerpt, reading: Reading, index: Index, earlier: Sequence[Quantity]) -> Quantity:
+    """Raises `NotFound`. A number from an earlier answer keeps that answer's sources and doubts."""
+    term, trace = proposal.term, Trace(model_confidence=proposal.confidence)
     sources = [_typed(operand, excerpt, index) for operand in proposal.operands]
-    _check_periods([fact for _, fact in sources], [entry for entry, _ in sources], reading.timing.periods, index)
-    unmet = _unmet_words([entry for entry, _ in sources], reading, index, is_lookup=proposal.term.is_number)
-    amounts = [fact for entry, fact in sources if not entry.item.is_unitless and not fact.number.endswith("%")]
-    term, scales = proposal.term, {fact.scale for fact in amounts if fact.scale}
-    converts = any(leaf.text.startswith("const_1000") for leaf in term.leaves())
-    if len(scales) > 1 and not converts:
-        raise NotFound(f"The model mixed numbers in {' and '.join(SCALE_NAMES[own] for own in sorted(scales))}.")
-    is_ratio = term.text in ("divide", "greater") and not (
-        term.parts[1].is_number and term.parts[1].text.startswith("const_")
-    )
-    is_amount = bool(amounts) and not is_ratio and not converts and term.text != "multiply"
-    is_share = (not amounts and bool(sources) and sources[0][1].number.endswith("%")) or (
-        term.text == "divide" and bool(_ASKS_FOR_SHARE.search(reading.question.ask))
-    )
-    trace = Trace(tuple((entry.item, fact) for entry, fact in sources), cost=unmet)
-    scale = max(scales, default=amounts[0].scale if amounts else 0)
-    return Quantity(term, is_amount, scale, amounts[0].currency if is_amount else None, is_share, trace)
+    reused = {leaf.text for leaf in term.leaves() if leaf.fact is None and not leaf.text.startswith("const_")}
+    for answer in earlier:
+        if (own := {leaf.text for leaf in answer.term.leaves() if not leaf.text.startswith("const_")}) and own <= reused:
+            trace = trace.then(answer.trace._replace(definitions=(), notes=(), cost=0))
+            sources += [(index.entry_of(item), fact) for item, fact in answer.trace.sources]
+    if not sources and term.is_number:
+        raise NotFound("The model gave a number that is not in the report.")
+    _check_periods(sources, len(proposal.operands), reading.timing.periods, index)
+    unmet = _unmet_words([entry for entry, _ in sources], reading, index, is_lookup=term.is_number)
+    trace = Trace(tuple((entry.item, fact) for entry, fact in sources), cost=unmet).then(trace)
+    return _with_units(term, sources, reading.question.ask)._replace(trace=trace)
 
 
 def _typed(operand: Operand, excerpt: Excerpt, index: Index) -> tuple[Entry, Fact]:
@@ -52,73 +52,72 @@ def _typed(operand: Operand, excerpt: Excerpt, index: Index) -> tuple[Entry, Fac
     words, size = index.glossary.words, None
     with suppress(InvalidProgram):
         size = abs(read_cell(operand.number.replace("%", "")))
-    passage = next((own for own in excerpt.sentences if own.text == operand.sentence), None)
+    passage = next((own for own in excerpt.sentences if words(own.text) == words(operand.sentence or "")), None) if operand.sentence else None
     entries = index.stated_in(passage) if passage else () if operand.sentence else excerpt.entries
-    found = [(entry, fact) for entry in entries for fact in entry.item.facts if size_of(fact.number) == size]
-    if found:
-        return max(
-            found,
-            key=lambda own: (
-                own[1].row == operand.row,
-                len(words(own[1].row) & words(operand.row)),
-                len(words(own[1].column) & words(operand.column)),
-            ),
-        )
-    item = LineItem(operand.row, (), (), Origin(sentence=operand.sentence), passage.place if passage else Place())
-    fact = Fact(operand.number, None, None, None, operand.row, operand.column)
-    return Entry(
-        item, [words(operand.row)], words(f"{operand.column} {operand.sentence or ''}"), frozenset(), None
-    ), fact
+
+    def likeness(source: tuple[Entry, Fact]) -> tuple[bool, int, bool]:
+        fact = source[1]
+        return fact.row == operand.row, len(words(fact.row) & words(operand.row)), fact.column == operand.column
+
+    if found := [(entry, fact) for entry in entries for fact in entry.item.facts if size_of(fact.number) == size]:
+        return max(found, key=likeness)
+    item = LineItem(operand.row, (), (), Origin(operand.sentence or "", sentence=operand.sentence), passage.place if passage else Place())
+    entry = Entry(item, [words(operand.row)], words(f"{operand.column} {operand.sentence or ''}"))
+    return entry, Fact(operand.number, None, None, None, operand.row, operand.column)
 
 
-def _check_periods(facts: list[Fact], entries: list[Entry], named: Sequence[Period], index: Index) -> None:
-    """A change may also use the period before."""
-    dated = [(fact.period, entry) for fact, entry in zip(facts, entries, strict=True) if fact.period]
-    name = index.document.calendar.name
-    for period in named:
-        ending = [(own, entry) for own, entry in dated if own.end == period.end]
-        is_met = any(
-            own.months == period.months or min(own.months, period.months) <= 0 or entry.item.is_balance
-            for own, entry in ending
-        )
-        is_undated = (
-            len(dated) < len(facts)
-            and period.months in (0, 12)
-            and index.mentions(str(index.document.calendar.year_of(period.end)))
-        )
-        if not is_met and not is_undated and facts:
-            raise NotFound(f"The model's numbers are not those of {name(period)}.")
+def _check_periods(sources: Sources, new: int, named: Sequence[Period], index: Index) -> None:
+    """The first `new` sources are from the report. A change may leave its first period unsaid."""
+    calendar, dated = index.document.calendar, [(entry, fact.period) for entry, fact in sources if fact.period]
+    for period in named if sources else ():
+        ending = [(entry, own.months) for entry, own in dated if own.end == period.end]
+        is_met = any(months == period.months or min(months, period.months) <= 0 or e.item.is_balance for e, months in ending)
+        # The reader may have missed a year that a sentence or a title states.
+        year = str(calendar.year_of(period.end))
+        texts = (f"{fact.row} {fact.column} {entry.item.origin.caption}" for entry, fact in sources if not fact.period or entry.item.origin.sentence)
+        is_undated = len(dated) < len(sources) and index.document.record and index.mentions(year)
+        if not is_met and not (period.months in (0, 12) and (is_undated or any(year in text for text in texts))):
+            raise NotFound(f"The model's numbers are not those of {calendar.name(period)}.")
     ends = [period.end for period in named]
-    for own, _ in dated if named else ():
+    for own in filter(None, (fact.period for _, fact in sources[:new])) if len(named) > (len(sources) > 1) else ():
         if not min(ends) - 12 <= own.end <= max(ends) + 12:
-            raise NotFound(f"The model used a number of {name(own)}.")
+            raise NotFound(f"The model used a number of {calendar.name(own)}.")
 
 
 def _unmet_words(entries: list[Entry], reading: Reading, index: Index, *, is_lookup: bool) -> float:
-    glossary = index.glossary
-    wording = glossary.wording(without_cues(reading.question.ask), reading.optional)
-    known: Words = frozenset().union(*(words for own in entries for words in (*own.parts, own.near, own.far, own.tail)))
-    concept, asked = wording.concept, wording.required - SOFT
-    is_named = concept and (
-        concept.is_measure
-        or any(set(own) - SOFT <= known for own in concept.synonyms)
-        or any(concept in (own.concept, own.whole) for own in entries)
-    )
+    """The share of the question's words that the sources lack. None of them may be one that qualifies."""
+    words, ask = index.glossary.words, reading.question.ask
+    wording = index.glossary.wording(without_cues(ask), reading.optional)
+    concept, asked, said = wording.concept, wording.required - SOFT, words(ask)
+    known: Words = frozenset().union(*(own for entry in entries for own in (*entry.parts, entry.near, entry.far, entry.tail)))
+    is_named = any(own - SOFT <= known for own in wording.spellings) or any(concept in (e.concept, e.whole) for e in entries)
     unmet = (wording.rest - SOFT if is_named else asked) - known
-    # Another row's name is no mere figure of speech.
-    elsewhere = {word for word in unmet if index.names_a_row(word)}
-    if entries and (
-        unmet & (reading.names | SCENARIOS) or len(unmet) + len(elsewhere) > MOST_UNMET * len(asked) + 0.01
-    ):
+    # A dataset's record is one page, all of whose text is about its table.
+    if index.document.record:
+        unmet = frozenset(word for word in unmet if index.names_a_row(word) or not index.mentions(word))
+    qualifying = reading.names | SCENARIOS | words(" ".join(_AFTER_A_PREPOSITION.findall(ask)))
+    if concept:
+        pairs = pairwise(map(words, ask.split()))
+        qualifying = qualifying.union(wording.spellings[0], *(first for first, second in pairs if second & wording.spellings[0]))
+    weight = len(unmet) + sum(map(index.names_a_row, unmet))
+    if entries and (unmet & qualifying or weight > MOST_UNMET[is_short(index)] * len(asked)):
         raise NotFound("The model's numbers do not match all that the question names.")
-    every = glossary.words(reading.question.ask)
-    for entry in entries if asked else ():
-        is_other = entry.concept and not any(set(own) - SOFT <= every for own in entry.concept.synonyms)
-        is_marked = not entry.item.origin.sentence and frozenset().union(*entry.parts) & MARKED - every
-        if (
-            (is_lookup and (is_other or is_marked))
-            or frozenset().union(*entry.parts) & SCENARIOS - every
-            and not entry.item.origin.sentence
-        ):
+    for entry in (own for own in entries if asked and not own.item.origin.sentence):
+        is_another = entry.concept and not any(set(own) - SOFT <= said for own in entry.concept.synonyms)
+        marks = frozenset().union(*entry.parts) & MARKED - said
+        if marks & SCENARIOS or (is_lookup and (is_another or marks)):
             raise NotFound(f'The model took "{entry.item.label()}", which is another thing.')
     return len(unmet) / max(len(asked), 1)
+
+
+def _with_units(term: Term, sources: Sources, ask: str) -> Quantity:
+    amounts = [fact for entry, fact in sources if not entry.item.is_unitless and not fact.number.endswith("%")]
+    scales = {fact.scale for fact in amounts if fact.scale}
+    converts = any(leaf.text.startswith("const_1000") for leaf in term.leaves())
+    if len(scales) > 1 and not converts:
+        raise NotFound(f"The model mixed numbers in {' and '.join(SCALE_NAMES[own] for own in sorted(scales))}.")
+    is_ratio = term.text in ("divide", "greater") and not term.parts[1].text.startswith("const_")
+    if amounts and not (is_ratio or converts or term.text == "multiply"):
+        return Quantity(term, True, max(scales, default=amounts[0].scale), amounts[0].currency)
+    is_percent = bool(sources) and all(fact.number.endswith("%") for _, fact in sources) and not is_ratio
+    return Quantity(term, is_share=is_percent or (term.text == "divide" and bool(_ASKS_FOR_SHARE.search(ask))))

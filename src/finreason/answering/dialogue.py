@@ -12,9 +12,11 @@ from finreason.answering.errors import Cause, NotFound
 from finreason.answering.excerpt import Excerpt, excerpt_of, is_short
 from finreason.answering.follow_up import Turn
 from finreason.answering.glossary import Glossary
+from finreason.answering.grammar import without_cues
+from finreason.answering.expression import Item
 from finreason.answering.index import Index
 from finreason.answering.proposal import Proposal, System
-from finreason.answering.quantity import Quantity, Trace
+from finreason.answering.quantity import Quantity
 from finreason.answering.rules import Rules
 from finreason.documents.facts import Document
 from finreason.errors import InputError
@@ -24,7 +26,9 @@ from finreason.pointer.normal_form import normal_sentence
 MAX_QUESTION_CHARACTERS = 1000
 NOT_HELD = "The report does not seem to hold the answer."
 # The model reads no more of a dialogue, and no longer a program.
-EARLIER_TURNS, MOST_LEAVES = 8, 12
+EARLIER_TURNS, MOST_OPERANDS = 8, 12
+# The cost of a match, above which the rules are unsure of a name.
+LOOSE = 0.35
 
 
 class Dialogue:
@@ -33,73 +37,85 @@ class Dialogue:
     def __init__(
         self, document: Document, file: Path, glossary: Glossary, system: Callable[[], System], *, has_rules: bool
     ) -> None:
-        company = Company(document.names, file, glossary)
-        self._index = Index(document, glossary, company.words)
-        self._rules, self._system, self._has_rules = Rules(self._index, company), system, has_rules
+        self._company = Company(document.names, file, glossary)
+        self._index, self._system, self._has_rules = Index(document, glossary, self._company.words), system, has_rules
+        self.start_afresh()
+
+    def start_afresh(self) -> None:
+        """Forgets the questions so far, and keeps what it has read."""
+        self._rules = Rules(self._index, self._company)
         self._history: list[terms.Turn] = []
         self._session: tuple[Excerpt, Callable[[str], Proposal]] | None = None
 
     def ask(self, question: str) -> Answer:
         check_question(question)
-        turn, result, answerer = self.work_out(question)
+        result, answerer = self.work_out(question)
         if isinstance(result, NotFound):
-            return withheld(question, str(result) if result.cause in (Cause.AMBIGUOUS, Cause.IMPOSSIBLE) else f"{NOT_HELD} {result}".strip())
-        faults = (fault for item, _ in result.trace.sources if item.origin.table for fault in item.origin.table.faults)
-        if fault := next(faults, None):
+            is_held = result.cause in (Cause.AMBIGUOUS, Cause.IMPOSSIBLE)
+            return withheld(question, str(result) if is_held else f"{NOT_HELD} {result}".strip())
+        tables = (item.origin.table for item, _ in result.trace.sources)
+        if fault := next((fault for table in tables if table for fault in table.faults), None):
             result = result.noted(f"In the same table, {fault}.")
         confidence = confidence_of(result.trace) if self._has_rules else result.trace.model_confidence
         return answer_of(question, result, answerer, confidence)
 
-    def work_out(self, question: str) -> tuple[Turn, Quantity | NotFound, Answerer]:
-        turn, reading = Turn(), None
-        result: Quantity | NotFound = NotFound("")
+    def work_out(self, question: str) -> tuple[Quantity | NotFound, Answerer]:
+        turn, result = self._by_rules(question)
         answerer: Answerer = "rules"
-        try:
-            reading = self._rules.read(question)
-            if self._has_rules:
-                turn = self._rules.plan(reading)
-                result = self._rules.answer(turn)
-                self._session = None
-        except NotFound as error:
-            result = error
-        if reading and isinstance(result, NotFound) and not result.is_final:
+        if turn.reading and self._needs_the_model(turn, result):
             try:
-                result, answerer = self._by_model(question, reading), "model"
-                periods = [fact.period for _, fact in result.trace.sources if fact.period]
-                turn = Turn(reading, None, turn.period or max(periods, key=lambda own: own[:2], default=None))
+                proposed = self._by_model(question, turn.reading)
             except NotFound as error:
-                result = result if str(result) else error
+                # The rules say best what is missing.
+                result = error if isinstance(result, NotFound) and not str(result) else result
+            else:
+                result, answerer = (proposed, "model") if isinstance(result, NotFound) else _better(result, proposed)
+        if answerer == "model" and isinstance(result, Quantity):
+            periods = [fact.period for _, fact in result.trace.sources if fact.period]
+            turn = Turn(turn.reading, None, turn.period or max(periods, key=lambda own: own[:2], default=None))
+        else:
+            self._session = None if self._has_rules else self._session
         self._rules.turns.append(turn._replace(answer=None if isinstance(result, NotFound) else result))
-        if isinstance(result, Quantity) and len(result.trace.sources) <= MOST_LEAVES:
+        if isinstance(result, Quantity) and len(result.trace.sources) <= MOST_OPERANDS:
             self._history.append(terms.Turn(normal_sentence(question), _unplaced(result.term)))
-        return turn, result, answerer
+        return result, answerer
+
+    def _by_rules(self, question: str) -> tuple[Turn, Quantity | NotFound]:
+        turn = Turn()
+        try:
+            turn = Turn(reading := self._rules.read(question))
+            if not self._has_rules:
+                return turn, NotFound("")
+            result = self._rules.answer(turn := self._rules.plan(reading))
+        except NotFound as error:
+            return turn, error
+        return turn, result
+
+    def _needs_the_model(self, turn: Turn, result: Quantity | NotFound) -> bool:
+        """On a page like those that it learned from, it also gives a second opinion on a loose match."""
+        if isinstance(result, NotFound):
+            is_stranger = turn.reading and not all(map(self._index.mentions, turn.reading.names))
+            is_plain = isinstance(turn.node, Item) and result.cause is Cause.NO_PERIOD
+            # A dataset's record has lost the layout that tells its rows apart.
+            is_ambiguous = result.cause is Cause.AMBIGUOUS and not self._index.document.record
+            is_settled = is_ambiguous or result.cause is Cause.IMPOSSIBLE or (result.is_final and is_plain)
+            return not self._has_rules or not (is_stranger or is_settled or (result.is_final and not is_short(self._index)))
+        trace = result.trace
+        is_loose = trace.cost > LOOSE or bool(trace.doubts & {"prose", "rival", "near_rival", "qualified"})
+        return is_loose and not trace.definitions and not result.label and is_short(self._index)
 
     def _by_model(self, question: str, reading: Reading) -> Quantity:
-        wording = self._index.glossary.wording(reading.question.ask, reading.optional)
-        turns = self._rules.turns
-        if self._has_rules and turns and not turns[-1].answer and not wording.required:
-            raise NotFound("The question builds on an earlier one that has no answer.")
-        if not self._session or (wording.required and not is_short(self._index)):
-            earlier = (
-                word
-                for turn in turns[-1:]
-                if turn.answer
-                for item, _ in turn.answer.trace.sources
-                for word in self._index.glossary.words(item.name)
-            )
-            excerpt = excerpt_of(self._index, wording.required or frozenset(earlier), reading.timing.periods)
+        subject = self._index.glossary.wording(without_cues(reading.question.ask), reading.optional).required
+        earlier = [turn.answer for turn in self._rules.turns[-EARLIER_TURNS:]]
+        if self._has_rules and earlier and not earlier[-1] and not subject:
+            raise NotFound("It builds on a question that has no answer.")
+        if not self._session or (subject and not is_short(self._index)):
+            last = (item.name for answer in earlier[-1:] if answer for item, _ in answer.trace.sources)
+            excerpt = excerpt_of(self._index, subject or self._index.glossary.words(" ".join(last)), reading.timing.periods)
             self._session = excerpt, self._system().start(excerpt.reports, self._history[-EARLIER_TURNS:])
         excerpt, ask = self._session
-        proposal = ask(question)
-        result = checked(proposal, excerpt, reading, self._index).traced(Trace(model_confidence=proposal.confidence))
-        # Numbers that it takes from earlier answers keep their sources and doubts.
-        used = {leaf.text for leaf in proposal.term.leaves() if leaf.fact is None and "_" not in leaf.text}
-        for earlier_answer in (turn.answer for turn in turns[-EARLIER_TURNS:] if turn.answer):
-            if (own := {leaf.text for leaf in earlier_answer.term.leaves()}) & used and own - used <= {
-                text for text in own if "_" in text
-            }:
-                result = result.traced(earlier_answer.trace._replace(definitions=(), notes=()))
-        return self._rules.in_units(result, reading.question) if result.scale is not None or self._has_rules else result
+        result = checked(ask(question), excerpt, reading, self._index, [answer for answer in earlier if answer])
+        return self._rules.in_units(result, reading.question)
 
 
 def check_question(question: str) -> None:
@@ -107,6 +123,14 @@ def check_question(question: str) -> None:
         raise InputError("a question is empty")
     if len(question) > MAX_QUESTION_CHARACTERS:
         raise InputError(f"a question is longer than the limit of {MAX_QUESTION_CHARACTERS:,} characters")
+
+
+def _better(ruled: Quantity, proposed: Quantity) -> tuple[Quantity, Answerer]:
+    """The same numbers may give a change or its rate, so the rules keep the say on what to do with them."""
+    if {fact for _, fact in ruled.trace.sources} == {fact for _, fact in proposed.trace.sources}:
+        return ruled._replace(trace=ruled.trace._replace(doubts=frozenset(), cost=min(ruled.trace.cost, LOOSE))), "rules"
+    ruled, proposed = ruled.doubted("disputed"), proposed.doubted("overrules")
+    return (proposed, "model") if confidence_of(proposed.trace) > confidence_of(ruled.trace) else (ruled, "rules")
 
 
 def _unplaced(term: terms.Term) -> terms.Term:

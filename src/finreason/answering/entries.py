@@ -16,7 +16,7 @@ SHORTEST_WORDY = 12
 _KEPT_IN_BRACKETS = r"basic|diluted|%|adjusted|budget|gaap|after.tax|pre.?tax|exclud|restated"
 _BRACKETS = re.compile(rf"(?i)\((?![^()]*(?:{_KEPT_IN_BRACKETS}))[^()]*\)|/\s?\([^()]*\)")
 _TAIL = re.compile(
-    r"(?i)(?:[,\u2014\u2013-] ?| )(?:net of|after (?=valuation|allowance|accumulated)|less(?! than)|exclusive of|including(?! (?:non|minor))|par value"
+    r"(?i)(?:[,\u2014\u2013-] ?| )(?:net of|after (?=valuation|allowance|accumulated)|less(?! than)|exclusive of|including(?!.* (?:non-?contr|minor))|par value"
     r"|excluding (?:current|portion|dep|amort)|at (?:fair|carrying) value$|\$[\d.]+ par).*|, and other$"
 )
 _OWNERS = re.compile(
@@ -25,6 +25,8 @@ _OWNERS = re.compile(
 _SHARE_COUNT = re.compile(r"(?i)\bshares\b.*(?:used|comput).*?(?=\W*(?:basic|diluted)\W*$|$)")
 _OUTFLOW = re.compile(r"(?i)\b(?:expenses?|costs?|charges?|purchases?|(?:re)?payments?|paid|expenditures?|repurchased?s?)\b")
 _EITHER_WAY = re.compile(r"(?i)\b(?:income(?! tax)|gain|proceeds|benefit|changes?|accrued|prepaid|deferred|payable)\b")
+_OWED = re.compile(r"(?i)liabilit|payable|(?<!net )debt|allowance|accumulated (?:amort|deprec)")
+_EITHER_SIDE = re.compile(r"(?i)\b(?:net|assets?|changes?|gain|loss)\b")
 _NON_CASH = re.compile(r"(?i)\b(?:in accounts|accrued|under|non-?cash|included|not yet|unpaid|financed)\b")
 _TERM = stemmed("current noncurrent")
 
@@ -64,13 +66,18 @@ def entry_of(item: LineItem, glossary: Glossary, company: Words) -> Entry:
     if item.tag:
         entry.meaning, entry.named_by = glossary.tagged(item.tag), (0,)
         return entry
+    # A name may be an XBRL concept or a vendor's code.
+    for at, name in enumerate((item.name, *item.qualifiers)):
+        if " " not in name and not glossary.meanings(entry.parts[at]) and (meaning := glossary.tagged(name)):
+            entry.meaning, entry.named_by = meaning, (at,)
+            return entry
     # "Diluted" means nothing without its heading, and "Term debt" is another thing under "Current liabilities".
     heading = _plain(item.headings[0]) if item.headings else ""
     bound = tuple(at for at, name in enumerate(names) if at and name == heading)
-    term = words(heading) & _TERM if statement != "cash flow" else frozenset()
+    term = words(heading) & _TERM if statement != "cash flow" and (not entry.is_total or not entry.parts[0]) else frozenset()
     with_heading = [(entry.parts[0] | own, (0, *bound)) for own in (term, words(heading)) if own]
     alone = [(part, (at,)) for at, part in enumerate(entry.parts)]
-    for own, named_by in [*with_heading, *alone] if term else [*alone, *with_heading]:
+    for own, named_by in [*with_heading, *alone] if term else [alone[0], *with_heading, *alone[1:]]:
         if meaning := _meaning(own, item, glossary) or (_meaning(own - company, item, glossary) if own & company else None):
             entry.meaning, entry.named_by = meaning, (*named_by, *(at for at in bound if term or entry.parts[at] <= own))
             break
@@ -80,7 +87,11 @@ def entry_of(item: LineItem, glossary: Glossary, company: Words) -> Entry:
 def settle_table(entries: list[Entry], glossary: Glossary) -> None:
     """What a row means may follow from the others."""
     _settle_cash_flows(entries, glossary)
-    _settle_balance_sheet([entry for entry in entries if entry.statement == "balance"])
+    _settle_balance_sheet([entry for entry in entries if entry.statement == "balance"], glossary)
+    # In an income statement, "Deposits" is the interest on them.
+    if entries[0].item.origin.is_primary and not any(own.concept and own.concept.name == "total assets" for own in entries):
+        for entry in (own for own in entries if own.statement == "income" and own.concept and own.concept.is_balance and own.concept.is_money):
+            entry.meaning, entry.named_by = None, ()
     # Beside "Property and equipment, net", the same without "net" is at cost.
     for net in {entry.concept for entry in entries if entry.concept and "net" in entry.parts[0]}:
         if net.name.startswith("net ") and (gross := glossary.concepts.get(f"gross {net.name[4:]}")):
@@ -97,10 +108,11 @@ def sign_of(entry: Entry, table: list[Entry]) -> int:
     concept, name = entry.concept, entry.item.name
     is_cost = any(own and own.kind == "cost" for own in (concept, entry.whole))
     is_loss = concept and re.search(r"(?i)\b(?:loss|deficit)\b", name) and not re.search(r"(?i)income|profit|earning|gain|equity", name)
-    if not (is_cost or is_loss or (not concept and _OUTFLOW.search(name) and not _EITHER_WAY.search(name))):
+    is_owed = entry.statement != "cash flow" and _OWED.search(concept.name if concept else entry.item.label()) and not _EITHER_SIDE.search(name)
+    if not (is_cost or is_loss or is_owed or (not concept and _OUTFLOW.search(name) and not _EITHER_WAY.search(name))):
         return 1
     signs = Counter(fact.number[0] == "-" for fact in entry.item.facts if fact.number.strip("0%"))
-    if is_loss and not is_cost:
+    if is_loss and not is_cost and not is_owed:
         return 1 if signs[True] or entry.item.tag else -1
     if concept and concept.name == "income tax" and (sign := _sign_of_tax(entry, table)):
         return sign
@@ -113,6 +125,7 @@ def _plain(name: str) -> str:
     if len(name) < SHORTEST_WORDY:
         return name
     name = _SHARE_COUNT.sub("shares", _TAIL.sub("", _BRACKETS.sub(" ", name)) or name)
+    name = re.sub(r"(?i)including .*(?:non-?controlling|minority).*", "including noncontrolling interests", name)
     return _OWNERS.sub(lambda match: f"attributable to {'common' * bool(match['common'])} shareholders", name)
 
 
@@ -154,8 +167,15 @@ def _settle_cash_flows(entries: list[Entry], glossary: Glossary) -> None:
             found[0].meaning, found[0].named_by = Meaning(concept, len(concept.synonyms)), (0,)
 
 
-def _settle_balance_sheet(entries: list[Entry]) -> None:
+def _settle_balance_sheet(entries: list[Entry], glossary: Glossary) -> None:
     """Its totals say what the rows above them are, where no heading does."""
+    largest = max((abs(read_number(entry.item.facts[0].number)) for entry in entries), default=0)
+    unnamed = [own for own in entries if own.item.name in ("", "total")]
+    grand = [own for own in unnamed if abs(read_number(own.item.facts[0].number)) == largest]
+    for entry in (own for own in unnamed if own.concept and own.concept.name in ("total assets", "total liabilities and equity")):
+        entry.meaning, entry.named_by = None, ()
+    for entry, name in zip(grand, ("total assets", "total liabilities and equity"), strict=False):
+        entry.meaning, entry.named_by = Meaning(glossary.concepts[name], 0), tuple(range(len(entry.parts)))
     kinds = {"current assets": "current assets", "total assets": "noncurrent assets", "current liabilities": "current liabilities"}
     kinds |= dict.fromkeys(("total liabilities", "shareholders' equity", "total equity"), "noncurrent liabilities")
     start = 0

@@ -14,6 +14,10 @@ from finreason.answering.words import SOFT
 from finreason.documents.fiscal import Period
 
 _GOES_ON = re.compile(r"^(?:and|but|now|so|ok|okay|then)\b|^(?:what|how) about\b|\binstead\b|\bsame\b")
+# After a change, "the value in 2023" is no change.
+_LEVEL = re.compile(r"\b(?:value|amount|balance|level|figure|number|total)\b")
+# Such a follow-up does more than it names.
+_BUILDS_ON = re.compile(r"\b(?:includ\w+|represent\w*|in relation|again|original|subsequent|them|quotient|product)\b")
 _BOTH = re.compile(r"\b(?:those|these|them|both|two|differ\w*)\b")
 
 
@@ -22,6 +26,7 @@ class Turn(NamedTuple):
     node: Node | None = None  # None where the rules did not answer
     period: Period | None = None  # of those of its items that name none
     answer: Quantity | None = None
+    is_relative: bool = False  # it calculates with the answer before it
 
 
 def followed_up(turn: Turn, earlier: Sequence[Turn], index: Index) -> Turn:
@@ -35,11 +40,15 @@ def followed_up(turn: Turn, earlier: Sequence[Turn], index: Index) -> Turn:
         return dated._replace(node=Item(f"{last.node.text} margin"))
     is_whole = not (isinstance(node, Item) and _GOES_ON.search(question.ask)) if has_subject else not (span or isinstance(node, Item))
     if question.definitions or is_whole:
-        return dated
+        return dated._replace(is_relative=any(not own.required for own in wordings))
+    if _BUILDS_ON.search(question.ask) and not (span and span.kind == "growth" and not turn.period):
+        raise NotFound("The rules cannot tell what it refers to.")
+    if not has_subject and not turn.period and not span and (wishes.is_percent or wishes.is_amount) and _is_worked_out(last):
+        return dated._replace(answer=last.answer)
     series = _series(earlier)
     if span and not turn.period and len(series) < 2 and (both := _of_both(span, question.ask, earlier, index)):
         return dated._replace(answer=both)
-    if last.node is None or last.reading is None:
+    if last.node is None or last.reading is None or (last.is_relative and last.answer):
         raise NotFound("It builds on a question that has no answer.", is_final=last.answer is None)
     before, earlier_question = _main_reading(last.node), last.reading.question
     if not has_subject and not any("§" in own.formula for own in earlier_question.definitions):
@@ -48,15 +57,29 @@ def followed_up(turn: Turn, earlier: Sequence[Turn], index: Index) -> Turn:
         question = replace(question, wishes=wishes._replace(scale=earlier_question.wishes.scale))
     dated = dated._replace(reading=reading._replace(question=question))
     if span:
-        return _across(span, before, series, dated, turn.period, last.period)
+        return _across(span, _last_span(earlier, before) if len(series) < 2 else before, series, dated, turn.period, last.period)
     if isinstance(node, Item) and has_subject:
         before = _with_subject(before, node, reading, index)
     elif not (turn.period or wishes.is_percent or wishes.is_amount or wishes.is_basis_points):
         raise NotFound("It names no line item.")
+    elif isinstance(before, Span) and turn.period and _LEVEL.search(question.ask):
+        before = before.node
     if isinstance(before, Span):
         kind = "growth" if wishes.is_percent and before.kind == "change" else before.kind
         before = before._replace(kind=kind, periods=() if turn.period else before.periods)
     return dated._replace(node=before)
+
+
+def _is_worked_out(turn: Turn) -> bool:
+    """Its tree would mean something else by now, as "that" is the last answer."""
+    return bool(turn.answer and (turn.node is None or turn.is_relative))
+
+
+def _last_span(earlier: Sequence[Turn], node: Node) -> Node:
+    """A percentage may be asked of a change, after a look at its base."""
+    spans = (span for turn in earlier[-2:-1] if turn.node is not None and (span := span_of(turn.node)))
+    rows = [{item for item, _ in turn.answer.trace.sources} for turn in earlier[-2:] if turn.answer]
+    return next(spans, node) if isinstance(node, Item) and len(rows) == 2 and rows[1] <= rows[0] else node
 
 
 def _across(span: Span, before: Node, series: tuple[Period, ...], turn: Turn, named: Period | None, last: Period | None) -> Turn:

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -26,7 +26,7 @@ class _Row(BaseModel, extra="forbid", str_strip_whitespace=True):
     kind: Kind | Literal["word", ""] = ""
     statement: Statement | Literal[""] = ""
     also_called: str = ""
-    xbrl: str = ""
+    tags: str = ""
     definition: str = Field(default="", max_length=500)
 
     @property
@@ -79,7 +79,7 @@ class Wording(NamedTuple):
     @property
     def spellings(self) -> list[Words]:
         """Of its concept: the question's own, and then every synonym."""
-        synonyms = map(frozenset, self.concept.synonyms if self.concept else ())
+        synonyms = (frozenset(own) for own in (self.concept.synonyms if self.concept else ()) if own[1:] or own[0] not in GENERIC)
         return list(dict.fromkeys([self.required - self.rest, *synonyms]))
 
     def qualified(self, words: Words) -> Wording:
@@ -100,14 +100,15 @@ class Glossary:
         self._tags: dict[str, Meaning] = {}
         for row, is_users in (own for own in rows if own[0].kind != "word"):
             self._add(row, is_users)
-        self.words = cache(self._words)
+        self.words = lru_cache(1 << 17)(self._words)
 
     def meanings(self, words: Words) -> list[Meaning]:
         """ "Gross margin" may be an amount or a share."""
         return self._meanings.get(words, [])
 
     def tagged(self, tag: str) -> Meaning | None:
-        return self._tags.get(tag)
+        """By an XBRL concept, with or without its prefix, or by a vendor's code."""
+        return self._tags.get(re.sub(r"^[a-z-]+[:_](?=[A-Z])", "", tag).lower())
 
     def wording(self, text: str, optional: Words = frozenset()) -> Wording:
         """Its concept is the one with the longest synonym among its words."""
@@ -171,7 +172,7 @@ class Glossary:
             if words and concept not in [meaning.concept for meaning in others]:
                 self._meanings[words] = [*([] if is_users else others), Meaning(concept, len(concept.synonyms))]
                 concept.synonyms.append(stems)
-        self._tags |= {tag: Meaning(concept, rank) for rank, tag in enumerate(row.xbrl.split())}
+        self._tags |= {tag.lower(): Meaning(concept, rank) for rank, tag in enumerate(row.tags.split())}
 
 
 def _is_in_order(words: Words, concept: Concept, order: list[str]) -> bool:

@@ -71,6 +71,7 @@ _SUMS = {
     r" minus | less (?!than)| and (?:then )?(?:subtract|deduct|take away) | after (?:subtract|deduct)(?:ing)? ": "subtract",
 }
 _A, _B = "(?P<a>.+?)", "(?P<b>.+)"
+_SCENARIO = r"\b(?:budget|forecast|plan|estimate)(?:ed|ned|d)?\b"
 _IS = one_of("was|were|is|are|did|does")
 _PHRASES = [
     ("share", rf"(?P<a>.*?) (?:expressed |measured )?(?:as|in) (?:an? |what )?{_SHARE} of {_B}"),
@@ -218,6 +219,11 @@ class Parser:
             # "Revenue in 2024 minus 2023" names its item once.
             if "§" in second and not _names(second):
                 second = f"{_without_periods(first)} {second}"
+            # So does "actual minus budgeted revenue", and "revenue less budget".
+            if "actual" in first and not _names(first.replace("actual", "")):
+                first += " " + re.sub(_SCENARIO, " ", second)
+            elif not _names(re.sub(_SCENARIO, " ", second)) and re.search(_SCENARIO, second):
+                second += f" {first}"
             yield Operation(name, self._node(first, depth), self._node(second, depth))
 
     def _item(self, text: str) -> Item:

@@ -9,7 +9,7 @@ from itertools import groupby
 from finreason.answering.entries import Entry, entry_of, settle_table, sign_of
 from finreason.answering.glossary import Concept, Glossary
 from finreason.answering.words import SOFT, Words
-from finreason.documents.facts import Document, Fact, Origin, Passage
+from finreason.documents.facts import Document, Fact, LineItem, Origin, Passage
 from finreason.documents.fiscal import DAY, UNDATED, Period
 from finreason.documents.prose import sentence_items
 from finreason.program.syntax import read_number
@@ -53,7 +53,7 @@ class Index:
         return [entry for entry in self._by_concept.get(concept, []) if entry.meaning and self._is_whole(entry)]
 
     def sentences(self, words: Words) -> list[Passage]:
-        """Those with a number and all of these words."""
+        """Those with all of these words."""
         found = set.intersection(*(self._sentences_by_word.get(word, set()) for word in words)) if words else set()
         return [self.document.sentences[at] for at in sorted(found)[:MOST_SENTENCES]]
 
@@ -62,6 +62,10 @@ class Index:
             items, words = sentence_items(passage, self.document.calendar), self.glossary.words
             self._stated[passage] = [Entry(item, [words(item.name)], words(passage.text)) for item in items]
         return self._stated[passage]
+
+    def entry_of(self, item: LineItem) -> Entry:
+        entries = (entry for entry in self.tables.get(item.origin, []) if entry.item is item)
+        return next(entries, Entry(item, [self.glossary.words(item.name)], self.glossary.words(item.origin.caption)))
 
     def names_a_row(self, word: str) -> bool:
         return any(word in part for entry in self._by_word.get(word, [])[:50] for part in entry.parts)
@@ -112,7 +116,7 @@ class Index:
     def _sentences_by_word(self) -> dict[str, set[int]]:
         found: defaultdict[str, set[int]] = defaultdict(set)
         for at, passage in enumerate(self.document.sentences):
-            for word in self.glossary.words(passage.text) if re.search(r"\d", passage.text) else ():
+            for word in self.glossary.words(passage.text):
                 found[word].add(at)
         return found
 

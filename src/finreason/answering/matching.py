@@ -83,7 +83,7 @@ class Matcher:
             yield _fit(entry, wording.rest, wording.optional, cost, named_by=entry.named_by)
             return
         synonyms = map(frozenset, entry.concept.synonyms if entry.concept else [()])
-        if not (entry.parts[0] <= wording.required or any(own <= said | more for own in synonyms for more in spellings)):
+        if not (entry.parts[entry.named_by[0] if entry.named_by else 0] <= wording.required or any(own <= said | more for own in synonyms for more in spellings)):
             return
         if concept and entry.whole is concept and wording.rest:
             yield _fit(entry, wording.rest, wording.optional, NUDGE)
@@ -101,7 +101,8 @@ class Matcher:
         """Those of the entry that may name the concept."""
         if concept and concept.is_measure:
             return frozenset().union(*entry.parts, *map(self._index.glossary.words, entry.item.headings[:1]))
-        is_of_another = concept and entry.whole not in (None, concept)
+        # A statement's title names none of its rows.
+        is_of_another = concept and (entry.whole not in (None, concept) or (entry.item.origin.is_primary and entry.item.place.title))
         return entry.near.union(*entry.parts, () if is_of_another else entry.far)
 
     def _may_stand_for(self, match: Match, wording: Wording) -> bool:
@@ -110,7 +111,7 @@ class Matcher:
         if entry.item.tag:
             return False
         is_main = entry.item.origin.is_primary or not self._index.has_statements
-        is_named = not entry.concept and (len(entry.parts[0] & wording.required - SOFT) > 1 or entry.is_total)
+        is_named = not entry.concept and any(own - SOFT <= entry.parts[0] and (len(own - SOFT) > 1 or entry.is_total) for own in wording.spellings)
         is_unnamed_total = not entry.parts[0] and not entry.whole and not is_main
         return (is_named and is_main) or (match.cost < 2 * NUDGE + TIE and bool(entry.item.qualifiers or is_unnamed_total))
 
@@ -126,6 +127,8 @@ class Matcher:
             return not (concept and self._is_the_total(entry, wording, concept))
         if concept.kind == "percent":
             return is_percent or (bool(wording.rest) and abs(float(fact.number)) < 1.5)
+        if concept.kind == "per share":
+            return entry.item.is_unitless
         if concept.kind == "count" and (fact.currency or "$" in entry.item.name):
             return False
         if concept.is_money and self._index.usual_scale and entry.item.place.page and fact.scale is None:

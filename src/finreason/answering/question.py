@@ -45,7 +45,7 @@ _DEFINITIONS = [
     )
 ]
 _SENTENCE_END = re.compile(r"(?<!\b[a-z]\.[a-z])(?<!\b(?:vs|co|no))(?<!\binc)(?<!\b(?:corp|incl|excl))[.!](?= |$)|(?<=\?)|;")
-_STARTS_A_DEFINITION = rf"(?:[\w&-]+ ){{1,5}}(?:is|are|as|means|being|equals|=) (?!an? \S+ of)[^,]*(?:{_ARITHMETIC}|mean of)"
+_STARTS_A_DEFINITION = rf"(?!\w+ed as)(?:[\w&-]+ ){{1,5}}(?:is|are|as|means|being|equals|=) (?!an? \S+ of)[^,]*(?:{_ARITHMETIC}|mean of)"
 _BREAK = re.compile(
     one_of(rf"""(?:[,:]| -| \u2014)(?: and)?(?: then)? (?!(?:divide|subtract|add) (?:by|that|it|back))(?={_ASKS}\b)
     | and (?:then )?(?=tell|report|give|provide|compute|calculate)|(?:[,:]|\b(?:and|but|so)) (?={_WANTS})
@@ -53,8 +53,8 @@ _BREAK = re.compile(
 )
 _TRAILER = re.compile(
     one_of(rf"""(?:,| -| \u2014| and) (?={_INSTRUCTS}(?!\w))| (?=(?:using|based on|according to|assuming|going by)\b)
-    | (?=as (?:shown|reported|stated|the ¶))| (?=(?:on|with|from) (?:the )?(?:average|closing|ending|‡) \w)
-    |,? (?=(?:taking|showing|treating|counting|to get) )|, (?=(?:with|where|which excludes|and we|and i) )""")
+    | (?=as (?:shown|reported|stated|the ¶))|(?<!return) (?=(?:on|with|from) (?:the )?(?:average|closing|ending|‡) \w)
+    |,? (?=(?:taking|showing|treating|counting|to get) )|, (?=(?:with|where|including|which excludes|and we|and i) )""")
 )
 _BRACKETS = re.compile(r"\(([^()]*(?:\([^()]*\)[^()]*)*)\)")
 _OPENS_AN_OPERAND = re.compile(r"(?:^|[-+*/(]|\b(?:by|minus|plus|less|times|over|is|was|of|calculate|compute)) ?$")

@@ -5,13 +5,14 @@ import re
 from finreason.answering.calculator import Calculator, Reading
 from finreason.answering.company import Company
 from finreason.answering.errors import Cause, NotFound
-from finreason.answering.expression import Span, span_of, undated
+from finreason.answering.expression import Item, Span, span_of, undated
 from finreason.answering.follow_up import Turn, followed_up
 from finreason.answering.grammar import Parser
 from finreason.answering.index import Index
 from finreason.answering.quantity import Quantity, calculate, constant
 from finreason.answering.question import Question, capitalised, question_of
-from finreason.answering.timing import timing_of
+from finreason.answering.timing import Timer
+from finreason.answering.words import SCENARIOS
 from finreason.documents.amounts import SCALE_NAMES
 
 # The parser's own marks.
@@ -26,8 +27,16 @@ class Rules:
     def read(self, text: str) -> Reading:
         text, optional = self._company.without_name(" ".join(text.translate(_PLAIN).split()))
         names = capitalised(text, self._index.glossary) - optional
-        timing = timing_of(text.lower(), self._calendar, self._index.periods, self.turns[-1].period if self.turns else None)
-        return Reading(question_of(timing.text, self._index.glossary, names, optional), timing, optional, names)
+        timer = Timer(self._calendar, self._index.periods, self.turns[-1].period if self.turns else None)
+        timing = timer.timing(text.lower())
+        question = question_of(timing.text, self._index.glossary, names, optional)
+        # A span may run from actual figures into estimates.
+        scenarios = self._index.glossary.words(" ".join([*timing.scenarios, question.ask])) & SCENARIOS
+        if timing.periods[1:] and "estim" in scenarios:
+            optional |= scenarios
+        else:
+            question.ask = " ".join([question.ask, *timing.scenarios])
+        return Reading(question, timing, optional, names)
 
     def plan(self, reading: Reading) -> Turn:
         question, timing, ask = reading.question, reading.timing, reading.question.ask
@@ -35,8 +44,13 @@ class Rules:
             periods = re.findall(r"§\d+", dated[0])
             ask += " in " + (" to " if re.search(r" (?:to|through|-) ", dated[0]) else " and ").join(periods)
         node = Parser(timing.periods, wants_percent=question.wishes.is_percent).parse(ask, question.last_step)
+        if "ratio" in ask and any(own.is_inline for own in question.definitions) and not span_of(node):
+            # Its name may look like a calculation, as "book-to-bill ratio" does.
+            node = Item(re.sub(r"§\d+", " ", ask))
         named = [timing.periods[int(at)] for at in re.findall(r"§(\d+)", ask)] or timing.periods
         node = undated(node) if len(set(named)) == 1 else node
+        if timing.count and not span_of(node) and not timing.names_a_change and not re.search(r"\b(?:total|over|across)\b", ask):
+            raise NotFound("It names several periods; ask for one, or for their change, sum or average.")
         if not span_of(node) and (timing.names_a_change or timing.count):
             node = Span("growth", node, tuple(named[:2])) if timing.names_a_change else Span("sum", node)
         turn = Turn(reading, node, max(named, key=lambda own: own[:2], default=None))

@@ -170,7 +170,8 @@ class Search:
             return " ".join(dict.fromkeys(token for word, token in typed.items() if word in words)) or " ".join(words)
 
         cause = f'It does not mention "{spelt(unknown)}".' if unknown else f'No row matches "{spelt(sorted(required))}".'
-        is_final = bool(wording.concept and (unknown or not wording.rest)) or 4 * len(unknown) > len(required)
+        # A model can make nothing of a name that the file lacks, or of a question that is mostly about something else.
+        is_final = (bool(wording.concept and not wording.rest) and not similar) or 2 * len(unknown) > len(required)
         return NotFound(cause + f" The nearest rows are {', '.join(labels)}." * bool(labels), Cause.NO_ROW, is_final=is_final)
 
     def _lacks_period(self, matches: Sequence[Match], period: Period | None) -> NotFound:
@@ -203,5 +204,5 @@ def _ambiguous(matches: Sequence[Match]) -> NotFound:
 
     labels = list(dict.fromkeys(described(match.entry) for match in matches))
     if len(labels) == 1:
-        return NotFound(f"It has only {labels[0]}, or several rows of that name.", Cause.AMBIGUOUS)
+        return NotFound(f"It has only {labels[0]}, or several rows of that name.", Cause.AMBIGUOUS if matches[1:] else Cause.NO_ROW)
     return NotFound(f"It could be any of {list_some(labels)}; say which you mean.", Cause.AMBIGUOUS)

@@ -28,6 +28,8 @@ class Spans:
         periods = named if named[1:] and not span.is_range else self._run(span, named, period, is_in_formula)
         values = list(map(self._value, periods))
         whole = total(values, self._scale)
+        if span.kind == "sum" and len(values) > 1 and (values[0].is_share or self._is_balance(periods[0])):
+            whole = whole.doubted("assumed").noted("These are balances or rates, which do not add up over time.")
         if span.kind in ("sum", "average"):
             return calculate("divide", whole, constant(len(values))) if span.kind == "average" else whole
         sizes = [own.in_scale(0).value for own in values]
@@ -58,6 +60,8 @@ class Spans:
 
     def _change(self, span: Span, ends: list[Period], takes_points: bool) -> Quantity:
         old, new = map(self._value, ends)
+        if old.trace.sources == new.trace.sources:
+            raise NotFound("The rules find the same number for both periods.")
         if span.kind in ("rose", "fell"):
             return calculate("greater", *((new, old) if span.kind == "rose" else (old, new)))
         if span.kind == "cagr":

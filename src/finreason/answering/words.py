@@ -28,7 +28,7 @@ def stems_of(tokens: Iterable[str]) -> list[str]:
 
 
 def tokens_of(text: str) -> list[str]:
-    text = _NO_WORD.sub(" ", _CAMEL_CASE.sub(" ", text).lower())
+    text = re.sub(r"\b([a-z]) & (?=[a-z]\b)", r"\1&", _NO_WORD.sub(" ", _CAMEL_CASE.sub(" ", text).lower()))
     return ["percent" if token == "%" else token.rstrip(".") for token in _TOKEN.findall(text)]
 
 
@@ -51,7 +51,7 @@ FILLER = _listed(
     total totals subtotal consolidated company companies group overall worldwide amount amounts figure figures actual
     actuals reported gaap ifrs year years period periods fiscal ended ending inc corp corporation co ltd plc llc
     incorporated provided used generated activities during less add unaudited usd dollar dollars item items line lines
-    date that this these those which"""
+    date that this these those which historical assuming"""
 )
 # As idle as the words below beside a flow, but beside a balance they ask for its movement.
 EVENTS = _listed(
@@ -76,7 +76,7 @@ _ASKING = EVENTS | _listed(
     part tally reading globally companywide wide worth left like idea sense curious sure hey hi hello got gotten
     getting count bill calculation separately individually interval span window fall falls booked book books accounted
     account present presented attributed included trade traded flowed noted return earn earned closing outlay outlays
-    equally arithmetic manage managed inputs added employer"""
+    equally arithmetic manage managed inputs added employer statutory pence cents"""
 )
 # In any form. None says that something happened to a balance, as "impaired" or "repaid" would.
 _VERBS = stemmed(
@@ -98,7 +98,7 @@ _NOUNS = _listed(
     publishing maintenance derivative derivatives computing classes class"""
 )
 # Either side may lack these, at a small cost.
-SOFT = stemmed("net cost gross segment business division region category balance end value")
+SOFT = stemmed("net cost gross segment business division region category balance end value restated reclassified")
 # Alone, these name a line item. With other words they name none in particular.
 GENERIC = stemmed("cost income tax cash administrative acquisitions dividends repurchases")
 # A name that has one of these is another thing than a question without it asks for.

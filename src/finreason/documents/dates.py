@@ -24,7 +24,7 @@ _SHORT_YEAR = rf"(?:{YEAR_PATTERN}|\d\d)"
 _FORMS = {
     "iso": rf"(?P<year>{YEAR_PATTERN})[-/.](?P<month>1[0-2]|0?[1-9])[-/.](?P<day>{_DAY})(?:[t ]\d\d:[\d:.+z-]+)?(?!\d)",
     "numeric": rf"(?P<first>{_DAY})(?P<dot>[-/.])(?P<second>{_DAY})[-/.](?P<year>{_SHORT_YEAR})(?![\d/]|\.\d)",
-    "month_first": rf"(?P<name>{_MONTH}) ?(?P<day>{_DAY})(?:st|nd|rd|th)?(?![\d%]|[.,]\d\d\d\b)(?: ?,? ?(?P<year>{_YEAR}))?",
+    "month_first": rf"(?P<name>{_MONTH})(?: ?|-(?=\d\d?-\d{{4}}))(?P<day>{_DAY})(?:st|nd|rd|th)?(?![\d%]|[.,]\d\d\d\b)(?:(?: ?,? ?|-)(?P<year>{_YEAR}))?",
     "day_first": rf"(?P<day>{_DAY})(?:st|nd|rd|th|\.)?[ -](?:of )?(?P<name>{_MONTH})(?:(?:,? |-)(?P<year>{_YEAR}|(?<=-)\d\d\b))?",
     "month": rf"(?P<name>{_MONTH})(?:,? (?:of )?|[-/']| ')(?P<year>{_YEAR}|(?<=[-'])\d\d\b)",
     "numeric_month": rf"(?P<month>1[0-2]|0?[1-9])/(?P<year>{_YEAR})",

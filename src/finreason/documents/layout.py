@@ -208,6 +208,13 @@ def _split(block: _Block) -> tuple[list[Line], list[Line], list[Line]]:
         )
         return line.cells[-1].right <= block.edge or (is_centred and (block.width > 1 or not is_tier(line)))
 
+    def is_over_the_page(line: Line) -> bool:
+        """As a centred title is, which may reach over the columns too."""
+        right = max(own.cells[-1].right for own, _ in block.lines)
+        is_centred = abs(2 * line.cells[0].middle - block.margin - right) < (right - block.margin) / 10
+        is_plain = not is_units(line.text()) and split_period(line.text())[0] == Mention()
+        return len(line.cells) == 1 and is_centred and is_plain
+
     last = len(above)
     while last and len(above) - last < MOST_HEADINGS and is_name(above[last - 1]):
         last -= 1
@@ -216,7 +223,7 @@ def _split(block: _Block) -> tuple[list[Line], list[Line], list[Line]]:
     first = last - 1
     while first and last - first < MOST_TIERS and above[first].gap < HEADER_GAP:
         between = first > 1 and is_name(above[first - 1]) and is_tier(above[first - 2]) and above[first - 1].gap < 1.2
-        if not (is_tier(above[first - 1]) or between):
+        if not (is_tier(above[first - 1]) or between) or is_over_the_page(above[first - 1]):
             break
         first -= 1
     units = [line for line in above[last:] if is_units(line.text())]
@@ -293,7 +300,8 @@ def _upper_tier(cells: list[Cell], zones: list[Cell], lower: list[str], width: f
         if name and name in groups[-1]:
             groups.append([])
         groups[-1].append(name)
-    if len(groups) == len(cells) > 1 and all(len(group) > 1 for group in groups):
+    has_periods = any(split_period(name)[0] != Mention() for name in (lower[-1], cells[0].text))
+    if len(groups) == len(cells) > 1 and has_periods and all(len(group) > 1 for group in groups):
         return [cell.text for cell, group in zip(cells, groups, strict=True) for _ in group]
     texts = [""] * len(zones)
     nearest = [min(cells, key=lambda cell: abs(cell.middle - zone.middle)) for zone in zones]

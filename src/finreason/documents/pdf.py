@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import groupby, pairwise
 from pathlib import Path
 from statistics import median
 
@@ -22,6 +23,7 @@ SAME_LINE = 0.45
 SAME_CELL = 0.5
 RAISED = 0.8
 LEAST_CHARACTERS = 20
+LEAST_COLUMN_LINES = 6
 
 # PDFium marks a hyphen at a line's end, and leaves out the break. Dots may lead the eye from a name to its numbers.
 _WORD = re.compile(r"(?:[^\s\ufffe\x02.]|(?<!\.)\.(?! ?\.))+[\ufffe\x02]?")
@@ -68,7 +70,28 @@ def _lines(document: pdfium.PdfDocument, at: int) -> list[Line]:
         if not is_marks and (cells := _cells(sorted(kept), height)):
             lines.append(Line(f"page {at + 1}", cells, cells[0].left, (base - last) / height, at + 1))
             last = base
-    return lines
+    return _column_by_column(lines)
+
+
+def _column_by_column(lines: list[Line]) -> list[Line]:
+    """Where a page has two columns of text, the left one comes first. A table's second column holds numbers."""
+    if not lines:
+        return lines
+    left, right = min(line.cells[0].left for line in lines), max(line.cells[-1].right for line in lines)
+    pairs = (pair for line in lines for pair in pairwise(line.cells) if pair[0].text.count(" ") > 3 and pair[1].text[0].isalpha())
+    starts = Counter(round(cell.left) for before, cell in pairs if 0.3 < (cell.left - left) / (right - left) < 0.7 and before.right - left > (cell.left - left) / 2)
+    gutter, count = max(starts.items(), key=lambda own: own[1], default=(0, 0))
+    if count < LEAST_COLUMN_LINES:
+        return lines
+    ordered: list[Line] = []
+    for is_across, group in groupby(lines, key=lambda line: any(own.left < gutter - 1 < own.right for own in line.cells)):
+        run = list(group)
+        is_split = not is_across and any(round(cell.left) == gutter and cell.text[0].isalpha() for line in run for cell in line.cells)
+        for is_left in (True, False) if is_split else ():
+            sides = ((line, [cell for cell in line.cells if (cell.left < gutter - 1) == is_left]) for line in run)
+            ordered += [line._replace(cells=cells, indent=cells[0].left) for line, cells in sides if cells]
+        ordered += [] if is_split else run
+    return ordered
 
 
 def _words(page: pdfium.PdfTextPage) -> Iterator[tuple[float, float, Cell]]:

@@ -15,7 +15,7 @@ from finreason.data.readers import in_official_schema
 from finreason.data.schema import Report
 from finreason.documents import grid, layout
 from finreason.documents.amounts import Mark, decimal_mark, with_decimal_points
-from finreason.documents.facts import Document, Passage, Place
+from finreason.documents.facts import Document, LineItem, Passage, Place
 from finreason.documents.fiscal import FiscalCalendar, calendar_of, month_of
 from finreason.documents.progress import counted
 from finreason.documents.prose import sentences_of
@@ -28,6 +28,7 @@ from finreason.documents.units import Units
 from finreason.documents.xbrl import CompanyFacts, Filing, inline_filing, tagged_items
 from finreason.errors import InputError, describe, list_some
 from finreason.files import read_json
+from finreason.periods import MONTH_PATTERN
 lazy from finreason.documents.markup import page_sections, parse_page
 lazy from finreason.documents.pdf import pdf_lines
 lazy from finreason.documents.workbook import sheet_rows
@@ -129,15 +130,17 @@ def _from_json(content: Any, name: str) -> _Content:
             f"neither XBRL company facts nor a FinQA record: {list_some(describe(error), '; ')}"
         ) from error
 
-    def rows(lines: list[list[str]]) -> list[Row]:
-        return [
-            Row(f"table row {at}", [" ".join(words_of(c)) for c in cells]) for at, cells in enumerate(lines, start=1)
-        ]
+    rows = [Row(f"table row {at}", list(map(_as_printed, cells))) for at, cells in enumerate(record.table, start=1)]
+    texts = [[part for line in lines for part in sentences_of(line)] for lines in (record.pre_text, record.post_text)]
+    before, after = (Section([Row("", [_as_printed(line)]) for line in lines]) for lines in texts)
+    report = Report(page=name, pre_text=texts[0], table=record.table, post_text=texts[1])
+    return _Content(joined([before, *grid.sections_of(rows), after]), is_typeset=True, record=report)
 
-    before, after = (Section([Row("", [line]) for line in lines]) for lines in (record.pre_text, record.post_text))
-    text = ([part for line in lines for part in sentences_of(line)] for lines in (record.pre_text, record.post_text))
-    report = Report(page=name, pre_text=next(text), table=record.table, post_text=next(text))
-    return _Content(joined([before, *grid.sections_of(rows(record.table)), after]), is_typeset=True, record=report)
+
+def _as_printed(text: str) -> str:
+    """The datasets set punctuation apart, repeat negatives in brackets, and run a day into its year."""
+    text = re.sub(r" (?=[,.;:)%](?: |$))|(?<=\() ", "", " ".join(words_of(text.replace("$ ", "$"))))
+    return re.sub(rf"({MONTH_PATTERN}) (\d\d?)(?=\d{{4}}\b)", r"\1 \2, ", text)
 
 
 def _document(content: _Content, decimal: Mark | None, faults: list[str], progress: bool) -> Document:
@@ -169,7 +172,12 @@ def _document(content: _Content, decimal: Mark | None, faults: list[str], progre
     calendar = _calendar(readers, content.filing)
     stated = Counter(reader.units for reader in readers if reader.origin.is_primary and reader.units.amounts)
     usual = max(stated, key=stated.__getitem__, default=Units())
-    items = [item for reader in counted(readers, "table", progress) for item in reader.items(calendar, usual)]
+    items, on_sheet = list[LineItem](), dict[str | None, Units]()
+    for reader in counted(readers, "table", progress):
+        # A sheet states its scale once, at the top.
+        if (sheet := reader.table.sheet) and reader.units.amounts:
+            on_sheet[sheet] = reader.units
+        items += reader.items(calendar, on_sheet.get(sheet, Units() if sheet else usual))
     items += tagged_items(content.filing.facts, calendar)
     names = [*content.filing.names, *_companies(sections, readers)]
     return Document(items, sentences, calendar, list(dict.fromkeys(names)), faults, content.record)
@@ -218,8 +226,8 @@ def _keep_primary(readers: list[TableReader]) -> None:
     """A parent's own statements may follow the group's, and a note may repeat a part of one under its title."""
     for statement in get_args(Statement):
         titled = [reader for reader in readers if reader.origin.statement == statement]
-        group = [reader for reader in titled if re.search(r"(?i)consolidated|\bgroup\b", reader.title or "")] or titled
-        fullest = max(group, key=lambda reader: len(reader.table.rows) / (1 + len(reader.qualifiers())), default=None)
+        group = [reader for reader in titled if re.search(r"(?i)consolidated|\bgroup\b", reader.title)] or titled
+        fullest = max(group, key=lambda reader: len(reader.table.rows) / (1 + len(reader.qualifiers)), default=None)
         for reader in titled:
             pages = [own.table.rows[0].page or 0 for own in (reader, fullest or reader)]
             reader.origin.is_primary = reader in group and abs(pages[0] - pages[1]) <= STATEMENT_PAGES
@@ -228,9 +236,9 @@ def _keep_primary(readers: list[TableReader]) -> None:
 def _calendar(readers: list[TableReader], filing: Filing) -> FiscalCalendar:
     tagged = {fact.mention for fact in filing.facts if fact.start}
     primary = [reader for reader in readers if reader.origin.is_primary]
-    calendar = calendar_of([list(tagged), *(list(reader.mentions()) for reader in primary)], filing.year_end)
+    calendar = calendar_of([list(tagged), *(list(reader.periods.mentions) for reader in primary)], filing.year_end)
     if calendar.is_assumed:
-        calendar = calendar_of(list(reader.mentions()) for reader in readers)
+        calendar = calendar_of(list(reader.periods.mentions) for reader in readers)
     if filing.named_year:
         year, day = filing.named_year
         calendar.offset = max(0, min(1, calendar.year_of(month_of(day)) - year))
@@ -263,4 +271,4 @@ def _companies(sections: list[Section], readers: list[TableReader]) -> Iterator[
         if (match := _COMPANY_LINE.fullmatch(line)) and not titled_statement(match[0]):
             yield match[1] or match[2]
     for reader in readers:
-        yield from reader.companies()
+        yield from reader.companies

@@ -9,7 +9,7 @@ Statement = Literal["income", "balance", "cash flow"]
 _NAMES: dict[Statement, str] = {
     "income": r"statements?of(?:consolidated)?(?:operations|income|earnings|loss|profit(?:orloss|andloss)|comprehensive(?:income|loss))"
     r"|(?:income|earnings|operations)statements?|profit(?:and|&)loss(?:account|statement)?|p&l",
-    "balance": r"balancesheets?|statements?of(?:consolidated)?financial(?:position|condition)",
+    "balance": r"balancesheets?|statements?of(?:consolidated)?(?:financial(?:position|condition)|condition)",
     "cash flow": r"statements?of(?:consolidated)?cashflows?|cashflows?statements?",
 }
 _KINDS = r"(?:condensed|consolidated|combined|unaudited|interim|group|annual|quarterly)"

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from finreason.documents.amounts import CURRENCY, Amount, Mark, looks_numeric, read_amount, without_footnotes
 from finreason.documents.dates import split_period
 from finreason.documents.rows import MAX_NUMBERS, Row, Section, TooLarge, Unreadable
+from finreason.documents.units import without_units
 from finreason.periods import YEAR_PATTERN
 
 YEAR = re.compile(rf"{YEAR_PATTERN}(?:\.0+)?")
@@ -18,7 +19,7 @@ SAMPLE = 200
 LONGEST_NAME = 300
 
 _CLOSERS = {"", ")", "%", ")%", "%)"}
-_DATES = re.compile(r"(?i)(?:\b|_|^(?:fiscal|calendar|report))(?:year|fy|period|date|quarter|qtr|month)(?: end\w*)?$")
+_DATES = re.compile(r"(?i)(?:\b|_|^(?:fiscal|calendar|report|data|f))(?:year|fy|period|date|quarter|qtr|month)(?: end\w*)?$")
 
 
 class Number(NamedTuple):
@@ -125,17 +126,15 @@ def _has_names(column: list[str]) -> bool:
 
 
 def _is_key(column: list[str], *, is_first: bool) -> bool:
-    if not is_first and split_period(column[0])[0].has_year:
-        return False
+    """Whether it names the rows. Years and day counts may."""
+    name, cells = column[0], _sample(column)
+    is_years = is_first and 2 * sum(map(bool, map(YEAR.fullmatch, cells))) >= len(cells)
+    if split_period(name)[0].has_year:
+        return is_first and (is_years or not _has_amounts(column))
     if not _has_amounts(column):
-        return is_first or bool(_sample(column))
-    is_dates = _DATES.search(column[0]) and all(re.fullmatch(r"\d{1,8}(?:\.0)?", cell) for cell in _sample(column))
-    is_years = (
-        is_first
-        and not re.search(r"\d\d", column[0])
-        and 2 * sum(map(bool, map(YEAR.fullmatch, _sample(column)))) >= len(_sample(column))
-    )
-    return bool(is_dates and (is_first or len(column[0]) < 16)) or is_years
+        return is_first or bool(cells)
+    is_dates = _DATES.search(name) and all(re.fullmatch(r"\d{1,8}(?:\.0)?", cell) for cell in cells)
+    return bool(is_dates and (is_first or len(name) < 16)) or is_years
 
 
 def _dated(key: list[str]) -> list[str]:
@@ -201,11 +200,8 @@ def _is_reference(column: list[str], columns: list[list[str]]) -> bool:
     if column is columns[0]:
         first = int(column[1] == "1")
         return not _has_amounts(columns[1]) and all(cell == str(n) for n, cell in enumerate(column[1:], start=first))
-    return (
-        bool(re.fullmatch(r"(?i)(?:.* )?notes?|pages?", column[0]))
-        and all(len(c) < 8 for c in _sample(column))
-        and " " not in column[0]
-    )
+    is_named = re.fullmatch(r"(?i)notes?|pages?", split_period(without_units(column[0]))[1])
+    return bool(is_named) and all(len(cell) < 8 for cell in _sample(column))
 
 
 def _number(cell: str, row: Row, mark: Mark, faults: list[str]) -> Number | None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from finreason.documents.amounts import CURRENCY, SCALE_SUFFIX, SCALE_WORD, currency_in, scale_named
 
 _STATED = re.compile(
-    rf"(?<![\d.,])(?<![\d] )\b(?P<word>{SCALE_WORD})s?\b(?! of (?!dollars|u\.?s|euro|pound|yen|shares|{CURRENCY.pattern}))"
+    rf"(?<![\d.,])(?<![\d] )\b(?P<word>{SCALE_WORD})s?\b(?! of (?!dollars|the reported|u\.?s|euro|pound|yen|shares|{CURRENCY.pattern}))"
     rf"|(?:{CURRENCY.pattern} ?|\((?=\w+\))|\bin (?=\w\w))(?P<suffix>{SCALE_SUFFIX}|'?000)s?\b(?![.,]\d)"
     r"|(?<![\w,.])(?P<zeros>['\u2019]000|000'?s)\b|\b(?P<prefix>[mkt])(?:eur|usd|sek|chf|gbp)\b"
 )
@@ -63,14 +63,17 @@ def units_in(text: str) -> Units:
     return Units(amounts, counts, currency_in(text) if scales or len(text) < 100 else None)
 
 
+def first_stated(*units: Units) -> Units:
+    return Units(*(next((own for own in field if own is not None), None) for field in zip(*units, Units(), strict=True)))
+
+
 def nearest_units(texts: Iterable[str]) -> Units:
-    """Each from the first of the texts that states it."""
-    found = [units_in(text) for text in texts if text] or [Units()]
-    scaled = [units for units in found if units.amounts is not None]
-    amounts, shares, currencies = zip(*scaled, *found, strict=True)
-    return Units(*(next((v for v in own if v is not None), None) for own in (amounts, shares, currencies)))
+    """A text that states the scale of amounts also has the say on shares."""
+    found = [units_in(text) for text in texts if text]
+    return first_stated(*(units for units in found if units.amounts is not None), *found)
 
 
+@lru_cache(maxsize=1 << 16)
 def without_units(name: str) -> str:
     """Of a name such as "Revenue, $m"."""
     # As EDGAR's reports mark the units of a row or a column.

@@ -1,0 +1,1 @@
+"""Measures `ask` on real filings, and fits its confidence."""
