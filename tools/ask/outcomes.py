@@ -49,7 +49,9 @@ def finance_bench(reports: Path) -> list[Labelled]:
     found = []
     for row in read_json(reports / "financebench.json"):
         value = float(row["answer"].strip("$%")) / (100 if "%" in row["answer"] else 1)
-        found.append(Labelled(file=row["file"], kind="financebench", questions=[row["question"]], expected=value, tolerance=0.02))
+        found.append(
+            Labelled(file=row["file"], kind="financebench", questions=[row["question"]], expected=value, tolerance=0.02)
+        )
     return found
 
 
@@ -61,7 +63,11 @@ def on_reports(questions: Sequence[Labelled], reports: Path, model: Model) -> It
             dialogue.start_afresh()
             *_, outcome = (_outcome(dialogue, question, f"{file}:{line}", own.kind) for question in own.questions)
             expected = [own.expected] if isinstance(own.expected, float) else own.expected
-            is_right = any(_is_close(outcome.value, value, own.tolerance) for value in expected) if expected else outcome.value is None
+            is_right = (
+                any(_is_close(outcome.value, value, own.tolerance) for value in expected)
+                if expected
+                else outcome.value is None
+            )
             yield outcome.model_copy(update={"is_answerable": expected is not None, "is_right": is_right})
 
 
@@ -76,8 +82,14 @@ def on_pages(conversations: Sequence[Conversation], model: Model) -> Iterator[Ou
                 continue
             for turn, (question, gold) in enumerate(zip(conversation.questions, conversation.gold, strict=True)):
                 outcome = _outcome(dialogue, question, conversation.turn_id(turn), conversation.dataset)
-                forms = [] if isinstance(gold.answer, str) else [gold.answer * own for own in (1, -1, 100, -100, 0.01, -0.01)]
-                is_right = outcome.value == gold.answer or any(_is_close(outcome.value, own, TOLERANCE) for own in forms)
+                forms = (
+                    []
+                    if isinstance(gold.answer, str)
+                    else [gold.answer * own for own in (1, -1, 100, -100, 0.01, -0.01)]
+                )
+                is_right = outcome.value == gold.answer or any(
+                    _is_close(outcome.value, own, TOLERANCE) for own in forms
+                )
                 yield outcome.model_copy(update={"is_right": is_right})
 
 

@@ -25,7 +25,9 @@ MOST_STEPS = 20_000
 # A computed figure that is further than this share from the report's own is in doubt.
 AGREES = 0.02
 
-_CLOSING = re.compile(r"\b(?:closing|ending|spot|point-in-time)\b|\b(?:us(?:e|ing)|on|with|from|at)(?: the)? ‡|not (?:the )?average")
+_CLOSING = re.compile(
+    r"\b(?:closing|ending|spot|point-in-time)\b|\b(?:us(?:e|ing)|on|with|from|at)(?: the)? ‡|not (?:the )?average"
+)
 _WHOLE = re.compile(r"\b(?:total|consolidated|overall|company|group|all|whole|entire)\b")
 _RELATIVE = re.compile(r"relative|percent(?:age)? (?:change|increase|decrease)|growth|what percent(?!age point)")
 _MARGIN = stemmed("margin percent")
@@ -60,7 +62,9 @@ class Calculator:
         asides = " , ".join(reading.question.asides)
         self._takes_closing = bool(_CLOSING.search(asides)) and not re.search(r"(?<!not )(?<!not the )average", asides)
         self._days = 360 if re.search(r"\b360\b", asides) else 365
-        parts = (own for own in re.split(r",| and (?!non)", asides) if not re.search(r"\b(?:not?|ignor\w+|leav\w+)\b", own))
+        parts = (
+            own for own in re.split(r",| and (?!non)", asides) if not re.search(r"\b(?:not?|ignor\w+|leav\w+)\b", own)
+        )
         # "Using net income attributable to shareholders."
         self._preferred = [own.concept for own in map(self._glossary.wording, parts) if own.concept]
         if re.search(r"(?:income|profit).*includ\w+ (?:the )?(?:non-?controlling|minority)", asides):
@@ -73,11 +77,15 @@ class Calculator:
         if self._question.definitions and not self._used:
             raise NotFound("The rules cannot tell what the definition in the question defines.", is_final=True)
         is_unheeded = set(self._preferred) - result.trace.concepts or set(self._question.definitions) - self._used
-        is_unread = any(has_operator(own) or own.startswith("including") for own in self._question.asides)
+        if unread := [
+            own for own in self._question.asides if has_operator(own) and self._glossary.wording(own).concept
+        ]:
+            raise NotFound(f'The rules cannot tell what to make of "{unread[0]}".', is_final=True)
+        is_unread = any(own.startswith("including") for own in self._question.asides)
         return result.doubted("unheeded") if is_unheeded or is_unread else result
 
     def _wording(self, text: str) -> Wording:
-        return self._glossary.wording(text, self._reading.optional)
+        return self._glossary.wording(text, self._reading.optional, self._reading.names)
 
     def _value(self, node: Node, scope: Scope) -> Quantity:
         if (steps := self._steps + 1) > MOST_STEPS:
@@ -103,9 +111,18 @@ class Calculator:
             except NotFound as error:
                 errors += [] if isinstance(reading, Item) and reading.is_literal else [error]
                 # Another reading must not stand in for a row that exists.
-                if error.cause in (Cause.AMBIGUOUS, Cause.NO_PERIOD) and error.is_final and isinstance(reading, Item) and errors:
+                if (
+                    error.cause in (Cause.AMBIGUOUS, Cause.NO_PERIOD)
+                    and error.is_final
+                    and isinstance(reading, Item)
+                    and errors
+                ):
                     break
-        raise errors[0] if errors else NotFound("It names several periods; ask for one, or for their change, sum or average.")
+        raise (
+            errors[0]
+            if errors
+            else NotFound("It names several periods; ask for one, or for their change, sum or average.")
+        )
 
     def _span(self, span: Span, scope: Scope) -> Quantity:
         wishes = self._question.wishes
@@ -129,7 +146,12 @@ class Calculator:
                 return ratio._replace(is_share=True)
         one, other = self._value(first, scope), self._value(second, scope)
         is_optional = any(isinstance(own, Item) and own.is_optional for own in (first, second))
-        if one.trace.sources and one.term == other.term and one.trace.sources == other.trace.sources and not is_optional:
+        if (
+            one.trace.sources
+            and one.term == other.term
+            and one.trace.sources == other.trace.sources
+            and not is_optional
+        ):
             raise NotFound("The rules find the same number for both of its parts.")
         if name in ("add", "subtract"):
             # A row that two optional names find counts once.
@@ -158,7 +180,10 @@ class Calculator:
         own, its = self._wording(part.text), self._wording(whole.text)
         if own.concept or not (own.required or part.period):
             return part
-        texts = [f"{part.text} {whole.text}", *([f"{part.text} {its.concept.name}"] if its.concept and its.rest else [])]
+        texts = [
+            f"{part.text} {whole.text}",
+            *([f"{part.text} {its.concept.name}"] if its.concept and its.rest else []),
+        ]
         return Either(tuple(part._replace(text=text) for text in (*texts, *[part.text] * bool(own.required))))
 
     def _share(self, part: Node, whole: Node, scope: Scope) -> Quantity:
@@ -169,7 +194,9 @@ class Calculator:
             if own.concept and own.concept.kind == "percent" and its.concept and its.concept.name == "revenue":
                 return self._value(part, scope)
             # A segment's profit as a share of sales is one of its own sales.
-            is_of_segment = own.concept and its.concept not in (None, own.concept) and own.rest - SOFT and not its.rest - SOFT
+            is_of_segment = (
+                own.concept and its.concept not in (None, own.concept) and own.rest - SOFT and not its.rest - SOFT
+            )
             if is_of_segment and not _WHOLE.search(whole.text):
                 with suppress(NotFound):
                     below = self._value(whole, scope._replace(qualifiers=own.rest)).doubted("assumed")
@@ -202,7 +229,9 @@ class Calculator:
             # Any amount has a margin.
             inner = scope._replace(qualifiers=wording.rest - _MARGIN)
             margin = calculate("divide", *(self._value(Item(own), inner) for own in (wording.concept.name, "revenue")))
-            return margin._replace(is_share=True).defined(f"{wording.concept.name} margin = {wording.concept.name} / revenue")
+            return margin._replace(is_share=True).defined(
+                f"{wording.concept.name} margin = {wording.concept.name} / revenue"
+            )
         if wording.concept and wording.concept.is_measure and self._question.wishes.is_amount and not scope.within:
             # "Gross margin, in millions" is the gross profit.
             amounts = (own.concept for own in self._glossary.meanings(wording.spellings[0]) if own.concept.is_money)
@@ -225,7 +254,11 @@ class Calculator:
 
     def _as_stated(self, wording: Wording, scope: Scope) -> Quantity | None:
         """By a definition in the question: that with the longest name which the wording has."""
-        bound = [(own, rest) for own in self._question.definitions if (rest := self._besides(wording, own, scope)) is not None]
+        bound = [
+            (own, rest)
+            for own in self._question.definitions
+            if (rest := self._besides(wording, own, scope)) is not None
+        ]
         if not bound:
             return None
         definition, qualifiers = min(reversed(bound), key=lambda own: len(own[1]))
@@ -234,7 +267,12 @@ class Calculator:
         inner = scope._replace(qualifiers=scope.qualifiers | qualifiers, within=(*scope.within, definition))
         result = self._value(Parser(periods).parse(definition.formula), inner)
         if scope.within and wording.concept and wording.concept.is_money and not result.is_amount:
-            raise NotFound(f"The question defines {wording.concept.name} as a ratio, and uses it as an amount.", is_final=True)
+            raise NotFound(
+                f"The question defines {wording.concept.name} as a ratio, and uses it as an amount.", is_final=True
+            )
+        if wording.concept and wording.concept.is_measure and result.is_amount:
+            # It only says what to count in the glossary's definition.
+            return self._named(wording, scope).doubted("unheeded")
         written = re.sub(r"§(\d+)", lambda match: calendar.name(periods[int(match[1])]), definition.formula)
         written = " ".join(written.replace("¶", "statement").replace("‡", "closing").split())
         is_percent = "margin" in wording.required or bool(wording.concept and wording.concept.kind == "percent")
@@ -255,7 +293,9 @@ class Calculator:
             return (self._reading.names | rows) & wording.rest - SOFT if is_meant else None
         for name in map(self._wording, filter(None, re.split("[()]", definition.name.rpartition(", ")[2]))):
             is_same = wording.concept is name.concept and name.rest <= wording.rest
-            if name.required and (is_same or (name.required <= wording.required and wording.spellings[0] <= name.required)):
+            if name.required and (
+                is_same or (name.required <= wording.required and wording.spellings[0] <= name.required)
+            ):
                 rest = wording.rest - name.required - SOFT
                 return None if rest and (scope.within or rest & _MARGIN) else rest
         return None
@@ -266,9 +306,13 @@ class Calculator:
         if concept and not wording.rest - SOFT and (wording.spellings[0] & _CUES or " to " in concept.name):
             return self._named(wording, scope)
         # The change of a line of the statements is worked out, as a row of that name may be a segment's.
-        is_derivable = concept and concept.is_money and len(wording.rest - SOFT) < 2 and self._index.whole_company(concept)
+        is_derivable = (
+            concept and concept.is_money and len(wording.rest - SOFT) < 2 and self._index.whole_company(concept)
+        )
         if not is_derivable and len(wording.required) > 1:
-            found = self._search.find(wording._replace(concept=None, rest=wording.required), scope.period, in_prose=False)
+            found = self._search.find(
+                wording._replace(concept=None, rest=wording.required), scope.period, in_prose=False
+            )
             entry = found.match.entry
             is_another = found.match.unasked or (entry.concept and not entry.concept.is_measure)
             if wording.required - SOFT <= frozenset().union(*entry.parts) and not is_another:
@@ -290,19 +334,30 @@ class Calculator:
         for in_statements, definition in ((own, definition) for own in passes for definition in definitions):
             assert concept is not None
             try:
-                return _compared(self._defined(concept, definition, wording, scope._replace(in_statements=in_statements)), stated)
+                return _compared(
+                    self._defined(concept, definition, wording, scope._replace(in_statements=in_statements)), stated
+                )
             except NotFound as error:
                 errors.append(error)
         if stated:
             return stated
-        if concept and errors[1:] and errors[0].cause is Cause.NO_ROW and (concept.is_measure or errors[-1].cause is Cause.NO_PERIOD):
+        if (
+            concept
+            and errors[1:]
+            and errors[0].cause is Cause.NO_ROW
+            and (concept.is_measure or errors[-1].cause is Cause.NO_PERIOD)
+        ):
             raise NotFound(f"For {concept.name} = {definitions[-1]}: {errors[-1]}", errors[-1].cause, is_final=True)
         raise errors[0]
 
     def _looked_up(self, wording: Wording, scope: Scope, *, has_definitions: bool) -> tuple[Quantity, bool]:
         """And whether no definition need be tried."""
         is_undated = self._reading.timing.is_trailing and self._index.has_undated_trailing
-        found = self._search.find(wording, Period(UNDATED, 12) if is_undated else scope.period, in_prose=not scope.in_statements)
+        found = self._search.find(
+            wording,
+            Period(UNDATED, 12) if is_undated else scope.period,
+            in_prose=not (scope.in_statements or scope.is_in_glossary),
+        )
         concept, match = wording.concept, found.match
         is_main = match.is_in_statements and bool(match.entry.meaning or wording.rest or not has_definitions)
         if scope.in_statements and not is_main:

@@ -30,13 +30,17 @@ _ASKS_FOR_SHARE = re.compile(r"percent|%|\brate|share of|portion|margin|grow|ret
 type Sources = list[tuple[Entry, Fact]]
 
 
-def checked(proposal: Proposal, excerpt: Excerpt, reading: Reading, index: Index, earlier: Sequence[Quantity]) -> Quantity:
+def checked(
+    proposal: Proposal, excerpt: Excerpt, reading: Reading, index: Index, earlier: Sequence[Quantity]
+) -> Quantity:
     """Raises `NotFound`. A number from an earlier answer keeps that answer's sources and doubts."""
     term, trace = proposal.term, Trace(model_confidence=proposal.confidence)
     sources = [_typed(operand, excerpt, index) for operand in proposal.operands]
     reused = {leaf.text for leaf in term.leaves() if leaf.fact is None and not leaf.text.startswith("const_")}
     for answer in earlier:
-        if (own := {leaf.text for leaf in answer.term.leaves() if not leaf.text.startswith("const_")}) and own <= reused:
+        if (
+            own := {leaf.text for leaf in answer.term.leaves() if not leaf.text.startswith("const_")}
+        ) and own <= reused:
             trace = trace.then(answer.trace._replace(definitions=(), notes=(), cost=0))
             sources += [(index.entry_of(item), fact) for item, fact in answer.trace.sources]
     if not sources and term.is_number:
@@ -52,7 +56,11 @@ def _typed(operand: Operand, excerpt: Excerpt, index: Index) -> tuple[Entry, Fac
     words, size = index.glossary.words, None
     with suppress(InvalidProgram):
         size = abs(read_cell(operand.number.replace("%", "")))
-    passage = next((own for own in excerpt.sentences if words(own.text) == words(operand.sentence or "")), None) if operand.sentence else None
+    passage = (
+        next((own for own in excerpt.sentences if words(own.text) == words(operand.sentence or "")), None)
+        if operand.sentence
+        else None
+    )
     entries = index.stated_in(passage) if passage else () if operand.sentence else excerpt.entries
 
     def likeness(source: tuple[Entry, Fact]) -> tuple[bool, int, bool]:
@@ -61,7 +69,13 @@ def _typed(operand: Operand, excerpt: Excerpt, index: Index) -> tuple[Entry, Fac
 
     if found := [(entry, fact) for entry in entries for fact in entry.item.facts if size_of(fact.number) == size]:
         return max(found, key=likeness)
-    item = LineItem(operand.row, (), (), Origin(operand.sentence or "", sentence=operand.sentence), passage.place if passage else Place())
+    item = LineItem(
+        operand.row,
+        (),
+        (),
+        Origin(operand.sentence or "", sentence=operand.sentence),
+        passage.place if passage else Place(),
+    )
     entry = Entry(item, [words(operand.row)], words(f"{operand.column} {operand.sentence or ''}"))
     return entry, Fact(operand.number, None, None, None, operand.row, operand.column)
 
@@ -71,10 +85,16 @@ def _check_periods(sources: Sources, new: int, named: Sequence[Period], index: I
     calendar, dated = index.document.calendar, [(entry, fact.period) for entry, fact in sources if fact.period]
     for period in named if sources else ():
         ending = [(entry, own.months) for entry, own in dated if own.end == period.end]
-        is_met = any(months == period.months or min(months, period.months) <= 0 or e.item.is_balance for e, months in ending)
+        is_met = any(
+            months == period.months or min(months, period.months) <= 0 or e.item.is_balance for e, months in ending
+        )
         # The reader may have missed a year that a sentence or a title states.
         year = str(calendar.year_of(period.end))
-        texts = (f"{fact.row} {fact.column} {entry.item.origin.caption}" for entry, fact in sources if not fact.period or entry.item.origin.sentence)
+        texts = (
+            f"{fact.row} {fact.column} {entry.item.origin.caption}"
+            for entry, fact in sources
+            if not fact.period or entry.item.origin.sentence
+        )
         is_undated = len(dated) < len(sources) and index.document.record and index.mentions(year)
         if not is_met and not (period.months in (0, 12) and (is_undated or any(year in text for text in texts))):
             raise NotFound(f"The model's numbers are not those of {calendar.name(period)}.")
@@ -87,10 +107,14 @@ def _check_periods(sources: Sources, new: int, named: Sequence[Period], index: I
 def _unmet_words(entries: list[Entry], reading: Reading, index: Index, *, is_lookup: bool) -> float:
     """The share of the question's words that the sources lack. None of them may be one that qualifies."""
     words, ask = index.glossary.words, reading.question.ask
-    wording = index.glossary.wording(without_cues(ask), reading.optional)
+    wording = index.glossary.wording(without_cues(ask), reading.optional, reading.names)
     concept, asked, said = wording.concept, wording.required - SOFT, words(ask)
-    known: Words = frozenset().union(*(own for entry in entries for own in (*entry.parts, entry.near, entry.far, entry.tail)))
-    is_named = any(own - SOFT <= known for own in wording.spellings) or any(concept in (e.concept, e.whole) for e in entries)
+    known: Words = frozenset().union(
+        *(own for entry in entries for own in (*entry.parts, entry.near, entry.far, entry.tail))
+    )
+    is_named = any(own - SOFT <= known for own in wording.spellings) or any(
+        concept in (e.concept, e.whole) for e in entries
+    )
     unmet = (wording.rest - SOFT if is_named else asked) - known
     # A dataset's record is one page, all of whose text is about its table.
     if index.document.record:
@@ -98,7 +122,9 @@ def _unmet_words(entries: list[Entry], reading: Reading, index: Index, *, is_loo
     qualifying = reading.names | SCENARIOS | words(" ".join(_AFTER_A_PREPOSITION.findall(ask)))
     if concept:
         pairs = pairwise(map(words, ask.split()))
-        qualifying = qualifying.union(wording.spellings[0], *(first for first, second in pairs if second & wording.spellings[0]))
+        qualifying = qualifying.union(
+            wording.spellings[0], *(first for first, second in pairs if second & wording.spellings[0])
+        )
     weight = len(unmet) + sum(map(index.names_a_row, unmet))
     if entries and (unmet & qualifying or weight > MOST_UNMET[is_short(index)] * len(asked)):
         raise NotFound("The model's numbers do not match all that the question names.")

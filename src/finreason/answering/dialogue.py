@@ -99,7 +99,9 @@ class Dialogue:
             # A dataset's record has lost the layout that tells its rows apart.
             is_ambiguous = result.cause is Cause.AMBIGUOUS and not self._index.document.record
             is_settled = is_ambiguous or result.cause is Cause.IMPOSSIBLE or (result.is_final and is_plain)
-            return not self._has_rules or not (is_stranger or is_settled or (result.is_final and not is_short(self._index)))
+            return not self._has_rules or not (
+                is_stranger or is_settled or (result.is_final and not is_short(self._index))
+            )
         trace = result.trace
         is_loose = trace.cost > LOOSE or bool(trace.doubts & {"prose", "rival", "near_rival", "qualified"})
         return is_loose and not trace.definitions and not result.label and is_short(self._index)
@@ -111,7 +113,9 @@ class Dialogue:
             raise NotFound("It builds on a question that has no answer.")
         if not self._session or (subject and not is_short(self._index)):
             last = (item.name for answer in earlier[-1:] if answer for item, _ in answer.trace.sources)
-            excerpt = excerpt_of(self._index, subject or self._index.glossary.words(" ".join(last)), reading.timing.periods)
+            excerpt = excerpt_of(
+                self._index, subject or self._index.glossary.words(" ".join(last)), reading.timing.periods
+            )
             self._session = excerpt, self._system().start(excerpt.reports, self._history[-EARLIER_TURNS:])
         excerpt, ask = self._session
         result = checked(ask(question), excerpt, reading, self._index, [answer for answer in earlier if answer])
@@ -128,7 +132,9 @@ def check_question(question: str) -> None:
 def _better(ruled: Quantity, proposed: Quantity) -> tuple[Quantity, Answerer]:
     """The same numbers may give a change or its rate, so the rules keep the say on what to do with them."""
     if {fact for _, fact in ruled.trace.sources} == {fact for _, fact in proposed.trace.sources}:
-        return ruled._replace(trace=ruled.trace._replace(doubts=frozenset(), cost=min(ruled.trace.cost, LOOSE))), "rules"
+        return ruled._replace(
+            trace=ruled.trace._replace(doubts=frozenset(), cost=min(ruled.trace.cost, LOOSE))
+        ), "rules"
     ruled, proposed = ruled.doubted("disputed"), proposed.doubted("overrules")
     return (proposed, "model") if confidence_of(proposed.trace) > confidence_of(ruled.trace) else (ruled, "rules")
 

@@ -23,7 +23,9 @@ _OWNERS = re.compile(
     r"(?i)attributable to (?!non|minor|redeem|.*participat)(?P<common>.*?common)?(?:.*?(?=\W+(?:basic|diluted|per)\b)|.*)"
 )
 _SHARE_COUNT = re.compile(r"(?i)\bshares\b.*(?:used|comput).*?(?=\W*(?:basic|diluted)\W*$|$)")
-_OUTFLOW = re.compile(r"(?i)\b(?:expenses?|costs?|charges?|purchases?|(?:re)?payments?|paid|expenditures?|repurchased?s?)\b")
+_OUTFLOW = re.compile(
+    r"(?i)\b(?:expenses?|costs?|charges?|purchases?|(?:re)?payments?|paid|expenditures?|repurchased?s?)\b"
+)
 _EITHER_WAY = re.compile(r"(?i)\b(?:income(?! tax)|gain|proceeds|benefit|changes?|accrued|prepaid|deferred|payable)\b")
 _OWED = re.compile(r"(?i)liabilit|payable|(?<!net )debt|allowance|accumulated (?:amort|deprec)")
 _EITHER_SIDE = re.compile(r"(?i)\b(?:net|assets?|changes?|gain|loss)\b")
@@ -62,7 +64,9 @@ def entry_of(item: LineItem, glossary: Glossary, company: Words) -> Entry:
     # A question may have in lower case what a name joins by capitals.
     near = frozenset().union(*map(words, (*item.headings, head, head.lower(), *item.qualifiers)))
     statement = next(filter(None, map(named_statement, item.headings)), item.origin.statement)
-    entry = Entry(item, list(map(words, names)), near, words(item.origin.caption), words(item.name) - words(head), statement)
+    entry = Entry(
+        item, list(map(words, names)), near, words(item.origin.caption), words(item.name) - words(head), statement
+    )
     if item.tag:
         entry.meaning, entry.named_by = glossary.tagged(item.tag), (0,)
         return entry
@@ -74,12 +78,21 @@ def entry_of(item: LineItem, glossary: Glossary, company: Words) -> Entry:
     # "Diluted" means nothing without its heading, and "Term debt" is another thing under "Current liabilities".
     heading = _plain(item.headings[0]) if item.headings else ""
     bound = tuple(at for at, name in enumerate(names) if at and name == heading)
-    term = words(heading) & _TERM if statement != "cash flow" and (not entry.is_total or not entry.parts[0]) else frozenset()
+    term = (
+        words(heading) & _TERM
+        if statement != "cash flow" and (not entry.is_total or not entry.parts[0])
+        else frozenset()
+    )
     with_heading = [(entry.parts[0] | own, (0, *bound)) for own in (term, words(heading)) if own]
     alone = [(part, (at,)) for at, part in enumerate(entry.parts)]
     for own, named_by in [*with_heading, *alone] if term else [alone[0], *with_heading, *alone[1:]]:
-        if meaning := _meaning(own, item, glossary) or (_meaning(own - company, item, glossary) if own & company else None):
-            entry.meaning, entry.named_by = meaning, (*named_by, *(at for at in bound if term or entry.parts[at] <= own))
+        if meaning := _meaning(own, item, glossary) or (
+            _meaning(own - company, item, glossary) if own & company else None
+        ):
+            entry.meaning, entry.named_by = (
+                meaning,
+                (*named_by, *(at for at in bound if term or entry.parts[at] <= own)),
+            )
             break
     return entry
 
@@ -89,8 +102,14 @@ def settle_table(entries: list[Entry], glossary: Glossary) -> None:
     _settle_cash_flows(entries, glossary)
     _settle_balance_sheet([entry for entry in entries if entry.statement == "balance"], glossary)
     # In an income statement, "Deposits" is the interest on them.
-    if entries[0].item.origin.is_primary and not any(own.concept and own.concept.name == "total assets" for own in entries):
-        for entry in (own for own in entries if own.statement == "income" and own.concept and own.concept.is_balance and own.concept.is_money):
+    if entries[0].item.origin.is_primary and not any(
+        own.concept and own.concept.name == "total assets" for own in entries
+    ):
+        for entry in (
+            own
+            for own in entries
+            if own.statement == "income" and own.concept and own.concept.is_balance and own.concept.is_money
+        ):
             entry.meaning, entry.named_by = None, ()
     # Beside "Property and equipment, net", the same without "net" is at cost.
     for net in {entry.concept for entry in entries if entry.concept and "net" in entry.parts[0]}:
@@ -107,8 +126,16 @@ def settle_table(entries: list[Entry], glossary: Glossary) -> None:
 def sign_of(entry: Entry, table: list[Entry]) -> int:
     concept, name = entry.concept, entry.item.name
     is_cost = any(own and own.kind == "cost" for own in (concept, entry.whole))
-    is_loss = concept and re.search(r"(?i)\b(?:loss|deficit)\b", name) and not re.search(r"(?i)income|profit|earning|gain|equity", name)
-    is_owed = entry.statement != "cash flow" and _OWED.search(concept.name if concept else entry.item.label()) and not _EITHER_SIDE.search(name)
+    is_loss = (
+        concept
+        and re.search(r"(?i)\b(?:loss|deficit)\b", name)
+        and not re.search(r"(?i)income|profit|earning|gain|equity", name)
+    )
+    is_owed = (
+        entry.statement != "cash flow"
+        and _OWED.search(concept.name if concept else entry.item.label())
+        and not _EITHER_SIDE.search(name)
+    )
     if not (is_cost or is_loss or is_owed or (not concept and _OUTFLOW.search(name) and not _EITHER_WAY.search(name))):
         return 1
     signs = Counter(fact.number[0] == "-" for fact in entry.item.facts if fact.number.strip("0%"))
@@ -130,7 +157,7 @@ def _plain(name: str) -> str:
 
 
 def _meaning(words: Words, item: LineItem, glossary: Glossary) -> Meaning | None:
-    for left_out in ((), ("net", "percent"), ("cost",), ("net", "cost")):
+    for left_out in ((), ("net", "percent"), ("segment", "end"), ("cost",), ("net", "cost")):
         for meaning in glossary.meanings(words.difference(left_out)):
             if ("cost" not in left_out or meaning.concept.kind == "cost") and _fits(meaning.concept, item):
                 return meaning
@@ -157,12 +184,24 @@ def _settle_cash_flows(entries: list[Entry], glossary: Glossary) -> None:
         # There, "Inventories" is their change.
         if entry.statement == "cash flow" and entry.concept and entry.concept.is_balance:
             entry.meaning, entry.named_by = None, ()
-            entry.parts[0] |= frozenset() if {"end", "beginning"} & set(tokens_of(entry.item.name)) else stemmed("change")
+            entry.parts[0] |= (
+                frozenset() if {"end", "beginning"} & set(tokens_of(entry.item.name)) else stemmed("change")
+            )
     # Its names run on: "Depreciation and amortization of property, content and other".
-    unnamed = [own for own in entries[:200] if own.statement == "cash flow" and not own.meaning and not _NON_CASH.search(own.item.name)]
+    unnamed = [
+        own
+        for own in entries[:200]
+        if own.statement == "cash flow" and not own.meaning and not _NON_CASH.search(own.item.name)
+    ]
     starts = [(own, glossary.stems(own.item.name)) for own in unnamed]
-    for concept in (own for own in glossary.concepts.values() if starts and own.statement == "cash flow" and own.name not in names):
-        found = [entry for entry, stems in starts if any(own[2:] or own[1:] and "depreci" in own for own in concept.synonyms if own == stems[: len(own)])]
+    for concept in (
+        own for own in glossary.concepts.values() if starts and own.statement == "cash flow" and own.name not in names
+    ):
+        found = [
+            entry
+            for entry, stems in starts
+            if any(own[2:] or own[1:] and "depreci" in own for own in concept.synonyms if own == stems[: len(own)])
+        ]
         if len(found) == 1 and not found[0].meaning:
             found[0].meaning, found[0].named_by = Meaning(concept, len(concept.synonyms)), (0,)
 
@@ -172,17 +211,31 @@ def _settle_balance_sheet(entries: list[Entry], glossary: Glossary) -> None:
     largest = max((abs(read_number(entry.item.facts[0].number)) for entry in entries), default=0)
     unnamed = [own for own in entries if own.item.name in ("", "total")]
     grand = [own for own in unnamed if abs(read_number(own.item.facts[0].number)) == largest]
-    for entry in (own for own in unnamed if own.concept and own.concept.name in ("total assets", "total liabilities and equity")):
+    for entry in (
+        own for own in unnamed if own.concept and own.concept.name in ("total assets", "total liabilities and equity")
+    ):
         entry.meaning, entry.named_by = None, ()
     for entry, name in zip(grand, ("total assets", "total liabilities and equity"), strict=False):
         entry.meaning, entry.named_by = Meaning(glossary.concepts[name], 0), tuple(range(len(entry.parts)))
-    kinds = {"current assets": "current assets", "total assets": "noncurrent assets", "current liabilities": "current liabilities"}
+    kinds = {
+        "current assets": "current assets",
+        "total assets": "noncurrent assets",
+        "current liabilities": "current liabilities",
+    }
     kinds |= dict.fromkeys(("total liabilities", "shareholders' equity", "total equity"), "noncurrent liabilities")
     start = 0
-    for at, entry in enumerate(entries if any(own.concept and own.concept.name == "current assets" for own in entries) else ()):
+    for at, entry in enumerate(
+        entries if any(own.concept and own.concept.name == "current assets" for own in entries) else ()
+    ):
         if entry.concept and entry.concept.name in kinds:
-            for above in (own for own in entries[start:at] if not own.near & (_TERM | stemmed("equity assets liabilities") - stemmed(kinds[entry.concept.name]))):
-                above.near |= stemmed(kinds[entry.concept.name]) if start or entry.concept.name == "current assets" else set()
+            for above in (
+                own
+                for own in entries[start:at]
+                if not own.near & (_TERM | stemmed("equity assets liabilities") - stemmed(kinds[entry.concept.name]))
+            ):
+                above.near |= (
+                    stemmed(kinds[entry.concept.name]) if start or entry.concept.name == "current assets" else set()
+                )
             start = at + 1
 
 
@@ -190,7 +243,11 @@ def _sign_of_tax(tax: Entry, table: list[Entry]) -> int | None:
     """A negative may be an expense or a benefit. The profit before and after it tells."""
     first, values = tax.item.facts[0], dict[str, float]()
     for entry in table[:500]:
-        if entry.concept and entry.item.qualifiers == tax.item.qualifiers and "attributable to non" not in entry.concept.name:
+        if (
+            entry.concept
+            and entry.item.qualifiers == tax.item.qualifiers
+            and "attributable to non" not in entry.concept.name
+        ):
             numbers = (read_number(fact.number) for fact in entry.item.facts if fact.period == first.period)
             values.setdefault(entry.concept.name[:10], next(numbers, 0))
     before, after, own = values.get("income bef"), values.get("net income"), read_number(first.number)

@@ -38,12 +38,22 @@ def followed_up(turn: Turn, earlier: Sequence[Turn], index: Index) -> Turn:
     dated = turn._replace(period=turn.period or last.period)
     if isinstance(node, Item) and isinstance(last.node, Item) and wordings and wordings[0].required == {"margin"}:
         return dated._replace(node=Item(f"{last.node.text} margin"))
-    is_whole = not (isinstance(node, Item) and _GOES_ON.search(question.ask)) if has_subject else not (span or isinstance(node, Item))
+    is_whole = (
+        not (isinstance(node, Item) and _GOES_ON.search(question.ask))
+        if has_subject
+        else not (span or isinstance(node, Item))
+    )
     if question.definitions or is_whole:
         return dated._replace(is_relative=any(not own.required for own in wordings))
     if _BUILDS_ON.search(question.ask) and not (span and span.kind == "growth" and not turn.period):
         raise NotFound("The rules cannot tell what it refers to.")
-    if not has_subject and not turn.period and not span and (wishes.is_percent or wishes.is_amount) and _is_worked_out(last):
+    if (
+        not has_subject
+        and not turn.period
+        and not span
+        and (wishes.is_percent or wishes.is_amount)
+        and _is_worked_out(last)
+    ):
         return dated._replace(answer=last.answer)
     series = _series(earlier)
     if span and not turn.period and len(series) < 2 and (both := _of_both(span, question.ask, earlier, index)):
@@ -55,9 +65,12 @@ def followed_up(turn: Turn, earlier: Sequence[Turn], index: Index) -> Turn:
         question = replace(question, definitions=earlier_question.definitions, asides=earlier_question.asides)
     if not wishes.is_percent and not wishes.is_amount:
         question = replace(question, wishes=wishes._replace(scale=earlier_question.wishes.scale))
-    dated = dated._replace(reading=reading._replace(question=question))
+    reading = reading._replace(question=question, optional=reading.optional | last.reading.optional)
+    dated = dated._replace(reading=reading)
     if span:
-        return _across(span, _last_span(earlier, before) if len(series) < 2 else before, series, dated, turn.period, last.period)
+        return _across(
+            span, _last_span(earlier, before) if len(series) < 2 else before, series, dated, turn.period, last.period
+        )
     if isinstance(node, Item) and has_subject:
         before = _with_subject(before, node, reading, index)
     elif not (turn.period or wishes.is_percent or wishes.is_amount or wishes.is_basis_points):
@@ -82,7 +95,9 @@ def _last_span(earlier: Sequence[Turn], node: Node) -> Node:
     return next(spans, node) if isinstance(node, Item) and len(rows) == 2 and rows[1] <= rows[0] else node
 
 
-def _across(span: Span, before: Node, series: tuple[Period, ...], turn: Turn, named: Period | None, last: Period | None) -> Turn:
+def _across(
+    span: Span, before: Node, series: tuple[Period, ...], turn: Turn, named: Period | None, last: Period | None
+) -> Turn:
     """ "What is the change?" is of the last thing, between the periods that it was asked for."""
     earlier = before if isinstance(before, Span) else Span(span.kind, before)
     if span.periods:

@@ -79,7 +79,11 @@ class Wording(NamedTuple):
     @property
     def spellings(self) -> list[Words]:
         """Of its concept: the question's own, and then every synonym."""
-        synonyms = (frozenset(own) for own in (self.concept.synonyms if self.concept else ()) if own[1:] or own[0] not in GENERIC)
+        synonyms = (
+            frozenset(own)
+            for own in (self.concept.synonyms if self.concept else ())
+            if own[1:] or own[0] not in GENERIC
+        )
         return list(dict.fromkeys([self.required - self.rest, *synonyms]))
 
     def qualified(self, words: Words) -> Wording:
@@ -110,17 +114,20 @@ class Glossary:
         """By an XBRL concept, with or without its prefix, or by a vendor's code."""
         return self._tags.get(re.sub(r"^[a-z-]+[:_](?=[A-Z])", "", tag).lower())
 
-    def wording(self, text: str, optional: Words = frozenset()) -> Wording:
-        """Its concept is the one with the longest synonym among its words."""
+    def wording(self, text: str, optional: Words = frozenset(), names: Words = frozenset()) -> Wording:
+        """Its concept is the one with the longest synonym among its words. One of `names` never merely asks."""
         stems = self._marked_stems(text)
         order = [stem for stem, _ in stems]
-        every, required = frozenset(order), frozenset(stem for stem, asks in stems if not asks) - optional
+        every, required = (
+            frozenset(order),
+            frozenset(stem for stem, asks in stems if not asks or stem in names) - optional,
+        )
         found = [
             (len(words & required), len(words), meaning.concept.is_measure, words, meaning.concept)
             for words, meanings in self._meanings.items()
             if words <= every
             and (words & required or not required - SOFT)
-            and not (len(words) == 1 and words <= GENERIC and required - words - SOFT)
+            and not (len(words) == 1 and words <= GENERIC and required - words - SOFT - {"cash"})
             for meaning in meanings
             if not meaning.concept.is_measure or _is_in_order(words, meaning.concept, order)
         ]
@@ -133,7 +140,14 @@ class Glossary:
         if concept.is_balance:
             rest |= self.words(" ".join(EVENTS.intersection(tokens_of(text)))) - words
         rest -= {"percent", "ratio"} if concept.is_measure else set()
-        return Wording(text, rest | words, (every - rest - words) | optional, concept, rest, frozenset() if head & words else head - SOFT)
+        return Wording(
+            text,
+            rest | words,
+            (every - rest - words) | optional,
+            concept,
+            rest,
+            frozenset() if head & words else head - SOFT,
+        )
 
     def _words(self, name: str) -> Words:
         """A name in capitals may have lost the breaks between its words."""

@@ -48,7 +48,7 @@ _CUES: dict[Across, str] = {
         |\bwhat (?:percent\w*|%|rate)(?= (?:did|has|have|was|were) .*\b{_MOVES}\b)|\bhow (?:fast|quickly)
         |\bby what (?:percent\w*|%)""")
     + r"(?!\w)",
-    "change": rf"\b{_MOVES}\b|\b{_MORE}\b(?=.*{_P}.*than)|(?<!add |sum )\b(?:up|down)\b(?=.*{_GROUP})",
+    "change": rf"\b{_MOVES}\b|\b{_MORE}\b(?=.*{_P}.*than| (?:is|was) (?:that|it|this) than)|(?<!add |sum )\b(?:up|down)\b(?=.*{_GROUP})",
     "sum": r"\b(?:cumulative(?:ly)?|combined|(?:al)?together|in (?:total|all)|sum(?:med)?|add(?:ed)? up|aggregate)\b",
 }
 _REST_OF_A_CHANGE = rf"\b(?:{_MOVES}|{_MORE}|growth|compound\w*|rate(?= (?:did|of|was))|than|since)\b"
@@ -67,8 +67,8 @@ _PRODUCTS = {
     rf" over (?!(?:the )?(?:{_P}|period|time|last|past|those|these|from|that|all|span|combined|together|in |$))": "divide",
 }
 _SUMS = {
-    r" plus | and add(?: back)? ": "add",
-    r" minus | less (?!than)| and (?:then )?(?:subtract|deduct|take away) | after (?:subtract|deduct)(?:ing)? ": "subtract",
+    r" plus |(?:,| and)(?: and)?(?: then)? add(?: back)? ": "add",
+    r" minus | less (?!than)|(?:,| and)(?: and)?(?: then)? (?:subtract|deduct|take away) | after (?:subtract|deduct)(?:ing)? ": "subtract",
 }
 _A, _B = "(?P<a>.+?)", "(?P<b>.+)"
 _SCENARIO = r"\b(?:budget|forecast|plan|estimate)(?:ed|ned|d)?\b"
@@ -79,6 +79,7 @@ _PHRASES = [
     ("share", rf"{_A}(?<!per)(?:'s?)? (?:share|percent(?:age)?|%|proportion|contribution|weight) (?:of|in|to) {_B}"),
     ("divide", rf".*?\bratio (?:of|between) {_A} (?:to|and|over) (?!§){_B}"),
     ("divide", rf".*?\bdivide (?!by){_A} by {_B}"),
+    ("add", rf"add {_A} to (?!§){_B}"),
     ("multiply", rf".*?\bmultiply (?!by){_A} by {_B}"),
     ("subtract", r".*?\b(?:subtract|deduct) (?P<b>.+?) (?:from|out of) (?!§\d+~|the +$)(?P<a>.+)"),
     ("subtract", rf".*?\bhow much (?:did|does|do) {_A} (?:exceed|outstrip|surpass) {_B}"),
@@ -100,6 +101,10 @@ _IDLE = one_of(r"""what|whats|s|is|was|were|are|the|in|for|of|at|on|it|that|and|
     |tell|calculate|compute|take|please|difference|between""")
 _NUMBER = re.compile(
     rf"(?:\b{_IDLE}\b[ ,']*)*\$?(?P<digits>-?\d[\d,]{{0,20}}(?:\.\d{{1,12}})?%?)(?: (?P<scale>{SCALE_WORD}))?(?: days)?"
+)
+_BOTH_TERMS = re.compile(
+    r"\b(?:current|short-?(?:term)?) (?:and|plus) (?:non-?current|long[ -]term) "
+    rf"((?:(?!(?:{_IDLE}|less|minus|plus|over|divided|to|as)\b)[a-z-]+ ?){{1,3}})"
 )
 _SAID_IN_PASSING = re.compile(
     one_of(r"""\b(?:of )?(?:the )?(?:opening|beginning|starting)(?:[ -]of[ -]\w+)? and (?:the )?(?:closing|ending|‡)
@@ -155,7 +160,8 @@ class Parser:
     def parse(self, text: str, last_step: str = "") -> Node:
         """`last_step` may combine its results for several periods."""
         text = re.sub(r"\b(divid|subtract|multiply)ing\b", lambda own: own[1].replace("divid", "divide"), text)
-        text = _grouped(" ".join(_SAID_IN_PASSING.sub(" ", text).split()))
+        text = _BOTH_TERMS.sub(r"(current \1 plus non-current \1) ", _SAID_IN_PASSING.sub(" ", text))
+        text = _grouped(" ".join(text.split()))
         if cue := cue_in(last_step):
             dated = text if len(re.findall(_P, text)) > 1 else _grouped(last_step)
             kind = "growth" if cue.kind == "change" and self._wants_percent else cue.kind
@@ -179,6 +185,8 @@ class Parser:
                 yield self._item(text)._replace(is_literal=True)
             yield self._span(cue, text, depth)
             yield from operations
+            if cue.kind == "average" and len(periods) < 2 and not operations:
+                yield self._item(text)
         elif operations:
             yield from operations
             if len(periods) < 2:
@@ -187,13 +195,22 @@ class Parser:
             yield self._item(text)
             yield from self._last_resorts(text, depth)
         elif re.search(r"\b(?:vs|versus|compared?|against)\b", text):
-            yield Span("change", self._item(_without_periods(text)), periods, is_range)
+            yield Span(
+                "growth" if self._wants_percent else "change", self._item(_without_periods(text)), periods, is_range
+            )
+        elif re.search(r"\b(?:due|expected)\b", text) and "~" not in text and "&" not in text:
+            # The earlier is the date of the report.
+            yield Item(_without_periods(text), max(periods, key=lambda own: own.end))
         elif re.search(r"\b(?:total|over|across|during)\b", text):
             yield Span("sum", self._item(_without_periods(text)), periods, is_range)
 
     def _last_resorts(self, text: str, depth: int) -> Iterator[Operation]:
         """Where no row has the whole name."""
-        for name, word in (("divide", "per"), ("exclude", "excluding")):
+        for name, word in (
+            ("divide", "per"),
+            ("exclude", "excluding"),
+            ("divide", "to(?= (?:total |sales|revenue|equity|ebit))"),
+        ):
             if "(" not in text and (match := re.fullmatch(rf"(.+?),? {word} (.+)", text)):
                 yield Operation(name, self._node(match[1], depth), self._node(match[2], depth))
         if depth > 1 and (match := re.fullmatch("(.+) and (.+)", text)) and _names(match[1]) and _names(match[2]):
@@ -247,9 +264,22 @@ def _operands(text: str, wants_percent: bool) -> Iterator[tuple[str, str, str]]:
         yield "share", part(share, "a"), share["before"] + part(share, "b")
     for name, pattern in () if has_signs else _PHRASES:
         match = re.fullmatch(pattern, masked)
-        if match and (name != "share" or _names(match["b"]) or "as" in text.split()) and (_names(match["a"]) or re.search(r"§|\b(?:that|this|it)\b", match["a"])):
+        if (
+            match
+            and (
+                _names(match["b"])
+                or _names(match["a"])
+                and name != "share"
+                or "as" in text.split()
+                or "ratio" in text
+                or re.search(r"\d", re.sub(_P, "", match["b"]))
+            )
+            and (_names(match["a"]) or re.search(r"§|\b(?:that|this|it)\b", match["a"]))
+        ):
             lead = re.findall(rf"{_GROUP}|{_P}", text[: min(match.start("a"), match.start("b"))])
-            second = re.sub(r" (?:ratio|multiple)\b", "", part(match, "b")) if "multiple)" in pattern else part(match, "b")
+            second = (
+                re.sub(r" (?:ratio|multiple)\b", "", part(match, "b")) if "multiple)" in pattern else part(match, "b")
+            )
             yield name, " ".join([part(match, "a"), *lead]), second
             break
     # In words, a division takes all that stands on either side of it.
@@ -265,7 +295,9 @@ def _operands(text: str, wants_percent: bool) -> Iterator[tuple[str, str, str]]:
         for join in list(re.finditer(r",? and |, | with ", _masked(rest)))[:-5:-1]:
             first, second = rest[: join.start()], rest[join.end() :]
             if _names(first) and _names(second):
-                yield ("subtract", first, second) if difference else ("add", f"{'sum ' * (', ' in first)}{first}", second)
+                yield (
+                    ("subtract", first, second) if difference else ("add", f"{'sum ' * (', ' in first)}{first}", second)
+                )
 
 
 def _governs(cue: Cue, text: str, operation: Operation) -> bool:
@@ -279,7 +311,9 @@ def _governs(cue: Cue, text: str, operation: Operation) -> bool:
     if operation.name == "share" or re.search(r"\bratio\b", text):
         return not second or (bool(groups) and not second.periods)
     if re.search(r"than|exceed|differ|gap|spread|sum|combin|togeth|add", text) and operation.name != "divide":
-        return bool(groups) or (len(re.findall(_P, text)) == 2 and not _names("".join(re.split("than|exceed", text)[1:])))
+        return bool(groups) or (
+            len(re.findall(_P, text)) == 2 and not _names("".join(re.split("than|exceed", text)[1:]))
+        )
     # One part has the cue, and the other its periods.
     is_torn = not any(span and span.periods and span.kind != "sum" for span in (first, second))
     return len(groups) == 1 and (is_torn or not all(map(readings_of, operation[1:])))
@@ -320,10 +354,10 @@ def _masked(text: str) -> str:
 
 
 def _unbracketed(text: str) -> str:
-    while (match := re.fullmatch(r"([^(]*)\((.*)\)", text)) and not _names(match[1]) and "§" not in match[1]:
-        if ")" in _masked(match[2]):
+    while (match := re.fullmatch(r"([^(]*)\((.*)\)([^)]*)", text)) and not _names(match[1] + match[3]):
+        if ")" in _masked(match[2]) or any(_splits(text, level) for level in _SIGNS):
             break
-        text = match[2].strip()
+        text = " ".join([match[2].strip(), *re.findall(rf"{_GROUP}|{_P}", match[1] + match[3])])
     return text
 
 

@@ -18,7 +18,9 @@ MOST_SENTENCES = 150
 # Of one total.
 MOST_PARTS = 60
 
-_ABBREVIATION = re.compile(r"((?:[A-Z][\w&.,-]* (?:and |of |& )?){1,6})\((?:the |or )?[\"\u201c]?([A-Z][A-Z&]{1,6})[\"\u201d]?\)")
+_ABBREVIATION = re.compile(
+    r"((?:[A-Z][\w&.,-]* (?:and |of |& )?){1,6})\((?:the |or )?[\"\u201c]?([A-Z][A-Z&]{1,6})[\"\u201d]?\)"
+)
 
 
 class Index:
@@ -106,7 +108,9 @@ class Index:
         """Those that the text explains, and the initials of long names."""
         texts = (passage.text for passage in self.document.sentences if "(" in passage.text)
         pairs = {(match[1], match[2]) for text in texts for match in _ABBREVIATION.finditer(text)}
-        names = {name for item in self.document.items[:20_000] for name in (item.name, *item.qualifiers) if len(name) < 50}
+        names = {
+            name for item in self.document.items[:20_000] for name in (item.name, *item.qualifiers) if len(name) < 50
+        }
         pairs |= {(name, short) for name in names if len(short := "".join(re.findall(r"\b[A-Z](?=[a-z])", name))) > 2}
         # The name may follow the first word of its sentence.
         spelt = ((re.sub(rf"^.*?(?=\b{short[0]})", "", name, count=1), short) for name, short in sorted(pairs))

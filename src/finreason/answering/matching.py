@@ -25,7 +25,9 @@ _NEUTRAL = SOFT - stemmed("gross cost")
 _ADDS_NOTHING = stemmed("other related net")
 _NET_OF = stemmed("net after including excluding")
 _DEALINGS = stemmed("purchase repayment issuance maturities gain payment revenue")
-_MOVES = stemmed("increase decrease grew growth decline rose fell change higher lower up down impact offset reduction addition")
+_MOVES = stemmed(
+    "increase decrease grew growth decline rose fell change higher lower up down impact offset reduction addition"
+)
 _SCENARIO_TITLE = re.compile(r"(?i)^(?!.*actual).*(?:budget|forecast|forma|plan\b|estimat)")
 _HOW_MANY = re.compile(r"\bhow many\b(?! (?:days|times|dollars))")
 _GROUP_TITLE = re.compile(r"(?i)consolidated|\bgroup\b|\btotal\b")
@@ -71,8 +73,12 @@ class Matcher:
         for entry in self._index.candidates(wording.rest - SOFT or wording.required, wording.concept):
             best = min(filter(None, self._readings(entry, wording)), key=lambda own: own.cost, default=None)
             if best and self._is_apt(entry, wording):
-                lacks_head = bool(wording.head and entry.parts[0] - SOFT) and not any(own & wording.head for own in entry.parts)
-                yield Match(entry, best.wording_cost + LACKS_HEAD * lacks_head, best.unasked, self._place_cost(entry, wording))
+                lacks_head = bool(wording.head and entry.parts[0] - SOFT) and not any(
+                    own & wording.head for own in entry.parts
+                )
+                yield Match(
+                    entry, best.wording_cost + LACKS_HEAD * lacks_head, best.unasked, self._place_cost(entry, wording)
+                )
 
     def _readings(self, entry: Entry, wording: Wording) -> Iterator[Match | None]:
         """By its concept, by that of the total which it is a part of, or by its words."""
@@ -83,12 +89,19 @@ class Matcher:
             yield _fit(entry, wording.rest, wording.optional, cost, named_by=entry.named_by)
             return
         synonyms = map(frozenset, entry.concept.synonyms if entry.concept else [()])
-        if not (entry.parts[entry.named_by[0] if entry.named_by else 0] <= wording.required or any(own <= said | more for own in synonyms for more in spellings)):
+        if not (
+            entry.parts[entry.named_by[0] if entry.named_by else 0] <= wording.required
+            or any(own <= said | more for own in synonyms for more in spellings)
+        ):
             return
         if concept and entry.whole is concept and wording.rest:
             yield _fit(entry, wording.rest, wording.optional, NUDGE)
         known = self._words_for(concept, entry)
-        for spelling in (own for own in spellings if own - SOFT <= known):
+        # A title does not complete a name: "gross profit" is no operating profit under "Operating segments".
+        beside = entry.near.union(*entry.parts)
+        for spelling in (
+            own for own in spellings if own - SOFT <= known and (own - SOFT <= beside or not own & entry.parts[0])
+        ):
             match = _fit(entry, wording.rest | spelling, wording.optional, NUDGE, strict=spelling)
             if match and concept and not wording.rest:
                 # "Customers payable" is no idle "customers" before the payables.
@@ -102,7 +115,9 @@ class Matcher:
         if concept and concept.is_measure:
             return frozenset().union(*entry.parts, *map(self._index.glossary.words, entry.item.headings[:1]))
         # A statement's title names none of its rows.
-        is_of_another = concept and (entry.whole not in (None, concept) or (entry.item.origin.is_primary and entry.item.place.title))
+        is_of_another = concept and (
+            entry.whole not in (None, concept) or (entry.item.origin.is_primary and entry.item.place.title)
+        )
         return entry.near.union(*entry.parts, () if is_of_another else entry.far)
 
     def _may_stand_for(self, match: Match, wording: Wording) -> bool:
@@ -111,9 +126,13 @@ class Matcher:
         if entry.item.tag:
             return False
         is_main = entry.item.origin.is_primary or not self._index.has_statements
-        is_named = not entry.concept and any(own - SOFT <= entry.parts[0] and (len(own - SOFT) > 1 or entry.is_total) for own in wording.spellings)
+        is_named = not entry.concept and any(
+            own - SOFT <= entry.parts[0] and (len(own - SOFT) > 1 or entry.is_total) for own in wording.spellings
+        )
         is_unnamed_total = not entry.parts[0] and not entry.whole and not is_main
-        return (is_named and is_main) or (match.cost < 2 * NUDGE + TIE and bool(entry.item.qualifiers or is_unnamed_total))
+        return (is_named and is_main) or (
+            match.cost < 2 * NUDGE + TIE and bool(entry.item.qualifiers or is_unnamed_total)
+        )
 
     def _is_apt(self, entry: Entry, wording: Wording) -> bool:
         """Whether its numbers are of the kind asked for."""
@@ -133,7 +152,11 @@ class Matcher:
             return False
         if concept.is_money and self._index.usual_scale and entry.item.place.page and fact.scale is None:
             return False
-        return concept.is_measure or is_percent == bool(wording.rest & RATES) or (entry.item.is_unitless and not is_percent)
+        return (
+            concept.is_measure
+            or is_percent == bool(wording.rest & RATES)
+            or (entry.item.is_unitless and not is_percent)
+        )
 
     def _is_the_total(self, entry: Entry, wording: Wording, concept: Concept) -> bool:
         """A qualifier that only the titles have does not make the whole company's figure its own."""
@@ -155,14 +178,21 @@ class Matcher:
             elif not home and entry.statement == "cash flow":
                 cost += 2 * TIE + IN_NOTES * bool(entry.parts[0] & _DEALINGS - said)
         # Of sheets with the same rows, the group's is meant.
-        cost += NUDGE * bool(entry.item.place.sheet and not wording.rest and not any(map(_GROUP_TITLE.search, origin.titles)))
+        cost += NUDGE * bool(
+            entry.item.place.sheet and not wording.rest and not any(map(_GROUP_TITLE.search, origin.titles))
+        )
         cost += NUDGE * (not entry.meaning and not entry.is_total and "total" in wording.text.split())
-        return cost + 2 * TIE * (entry.item.is_unitless and not entry.concept and not said & (RATES | {"per", "price"}))
+        if entry.item.is_unitless and not entry.concept and not said & (RATES | {"per", "price"}):
+            return cost + (IN_NOTES if entry.item.facts[0].number.endswith("%") else 2 * TIE)
+        return cost
 
     def _in_prose(self, wording: Wording) -> Iterator[Match]:
         for words in (wording.rest | spelling for spelling in wording.spellings):
             for passage in self._index.sentences(words - SOFT or words):
-                costs = ((entry, self._prose_cost(entry, words, wording)) for entry in self._index.stated_in(passage))
+                stated = self._index.stated_in(passage)
+                # In "5 of federal and 7 of state losses", "federal" is the first number's alone.
+                taken = frozenset().union(*(own.parts[0] for own in stated if len(own.parts[0]) < 3)) & wording.rest
+                costs = ((own, self._prose_cost(own, words, wording)) for own in stated if taken <= own.parts[0])
                 # A sentence gives the whole before its parts.
                 for at, (entry, cost) in enumerate((entry, cost) for entry, cost in costs if cost is not None):
                     yield Match(entry, cost + NUDGE * bool(at), (), IN_PROSE)
@@ -185,7 +215,12 @@ class Matcher:
             if is_another or is_a_part or is_a_sale or (concept.is_money and not (fact.currency or fact.scale)):
                 return None
         extra &= named.required
-        return EXTRA * len(elsewhere) + NUDGE * len(words & SOFT - own) + 0.06 * min(len(extra), 10) + 0.3 * len(extra & MARKED)
+        return (
+            EXTRA * len(elsewhere)
+            + NUDGE * len(words & SOFT - own)
+            + 0.06 * min(len(extra), 10)
+            + 0.3 * len(extra & MARKED)
+        )
 
 
 def by_cost(matches: list[Match]) -> list[Match]:
@@ -193,7 +228,12 @@ def by_cost(matches: list[Match]) -> list[Match]:
 
 
 def _fit(
-    entry: Entry, words: Words, optional: Words, cost: float, strict: Words = frozenset(), named_by: tuple[int, ...] = ()
+    entry: Entry,
+    words: Words,
+    optional: Words,
+    cost: float,
+    strict: Words = frozenset(),
+    named_by: tuple[int, ...] = (),
 ) -> Match | None:
     """Every word must be the entry's, and the entry must have no word that makes it another thing."""
     for word in words.difference(*entry.parts):
@@ -235,6 +275,8 @@ def _is_another(name: str, part: Words, extra: Words, said: Words, shared: int) 
     if extra & MARKED or ("cost" in extra and "revenu" in part) or len(extra - SOFT) > 2 * shared + 1:
         return True
     # "Latin America and Canada" is more than Canada.
-    members = [frozenset(stems_of(tokens_of(own))) for own in re.split(r" and | & |/", re.split(r"\(| net of ", name)[0])]
+    members = [
+        frozenset(stems_of(tokens_of(own))) for own in re.split(r" and | & |/", re.split(r"\(| net of ", name)[0])
+    ]
     unmet = [own for own in members if not own & (said | _ADDS_NOTHING) and own - SOFT - {"expens"}]
     return bool(extra) and len(members) > 1 and bool(unmet)

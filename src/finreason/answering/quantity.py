@@ -87,7 +87,9 @@ def quantity_of(found: Found, concept: Concept | None, usual_scale: int | None) 
         trace = Trace(((entry.item, fact),))
         own = Quantity(number(fact.number), is_amount, fact.scale if is_amount else 0, fact.currency, is_share, trace)
         (added if sign > 0 else subtracted).append(own.negated() if entry.sign < 0 and own.value else own)
-    result = reduce(lambda one, other: calculate("subtract", one, other, usual_scale), subtracted, total(added, usual_scale))
+    result = reduce(
+        lambda one, other: calculate("subtract", one, other, usual_scale), subtracted, total(added, usual_scale)
+    )
     notes, concepts = tuple(filter(None, [found.note])), frozenset(filter(None, [concept]))
     return result.traced(Trace((), (), notes, found.doubts, concepts, max(found.match.wording_cost, 0)))
 

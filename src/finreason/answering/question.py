@@ -28,7 +28,9 @@ _INSTRUCTS = r"(?:(?:please|just|only|but|and|both|all|primarily|strictly|when) 
     |i\.e\.|that is|meaning|including its|in both cases|each at|calculate what was asked|\w+ \(?or extract|the answer
     |(?:from|in|on|off|with) the(?: \w+){0,4} (?:¶|notes?|table|reconciliation|section|disclosures?)"""
 )
-_ASIDE = re.compile(rf"{_ROLE}|{_INSTRUCTS}(?!\w)|(?!{_WANTS}){_NARRATES}\b|we (?:need|want) to \w+ (?:an?|the) (?:\w+ )*metric")
+_ASIDE = re.compile(
+    rf"{_ROLE}|{_INSTRUCTS}(?!\w)|(?!{_WANTS}){_NARRATES}\b|we (?:need|want) to \w+ (?:an?|the) (?:\w+ )*metric"
+)
 _ARITHMETIC = r" (?:plus|minus|less|over|times|divided by|multiplied by|as a (?:percent\w*|share|%) of|[-+/*]) "
 _BY_VERB = one_of("defines?|treats?|take|calculates?|computes?|work out|measures?|estimate|count")
 _PARTICIPLE = one_of("defined|calculated|computed|measured|taken|derived|worked out|given")
@@ -44,17 +46,19 @@ _DEFINITIONS = [
         rf"(?!{_ASKS}\b)([^?]{{1,70}}?) (?:is|are|being|should be|as) (?:just |simply )?(?!an? \S+ of)([^?]*{_ARITHMETIC}[^?]*)",
     )
 ]
-_SENTENCE_END = re.compile(r"(?<!\b[a-z]\.[a-z])(?<!\b(?:vs|co|no))(?<!\binc)(?<!\b(?:corp|incl|excl))[.!](?= |$)|(?<=\?)|;")
-_STARTS_A_DEFINITION = rf"(?!\w+ed as)(?:[\w&-]+ ){{1,5}}(?:is|are|as|means|being|equals|=) (?!an? \S+ of)[^,]*(?:{_ARITHMETIC}|mean of)"
+_SENTENCE_END = re.compile(
+    r"(?<!\b[a-z]\.[a-z])(?<!\b(?:vs|co|no))(?<!\binc)(?<!\b(?:corp|incl|excl))[.!](?= |$)|(?<=\?)|;"
+)
+_STARTS_A_DEFINITION = rf"(?!\w+ed as|which )(?:[\w&-]+ ){{1,5}}(?:is|are|as|means|being|equals|=) (?!an? \S+ of)[^,]*(?:{_ARITHMETIC}|mean of)"
 _BREAK = re.compile(
-    one_of(rf"""(?:[,:]| -| \u2014)(?: and)?(?: then)? (?!(?:divide|subtract|add) (?:by|that|it|back))(?={_ASKS}\b)
+    one_of(rf"""(?:[,:]| -| \u2014)(?: and)?(?: then)? (?!(?:divide (?:by|that|it)|subtract|add back)\b)(?={_ASKS}\b)
     | and (?:then )?(?=tell|report|give|provide|compute|calculate)|(?:[,:]|\b(?:and|but|so)) (?={_WANTS})
     |, (?:and |so |where |with )?(?=(?:define|treat) |{_STARTS_A_DEFINITION})|, with (?=(?:\w+ ){{1,4}}defined as)""")
 )
 _TRAILER = re.compile(
     one_of(rf"""(?:,| -| \u2014| and) (?={_INSTRUCTS}(?!\w))| (?=(?:using|based on|according to|assuming|going by)\b)
     | (?=as (?:shown|reported|stated|the ¶))|(?<!return) (?=(?:on|with|from) (?:the )?(?:average|closing|ending|‡) \w)
-    |,? (?=(?:taking|showing|treating|counting|to get) )|, (?=(?:with|where|including|which excludes|and we|and i) )""")
+    |,? (?=(?:taking|showing|treating|counting|to get) )|, (?=(?:with|where|including|excluding the current|which excludes|and we|and i) )""")
 )
 _BRACKETS = re.compile(r"\(([^()]*(?:\([^()]*\)[^()]*)*)\)")
 _OPENS_AN_OPERAND = re.compile(r"(?:^|[-+*/(]|\b(?:by|minus|plus|less|times|over|is|was|of|calculate|compute)) ?$")
@@ -63,6 +67,7 @@ _DAYS = re.compile(r"(?:,? (?:and|with|on) )?(?:an? )?36[05][ -]days?(?: year| b
 _IDLE = re.compile(r"\bin cash\b(?! (?:flow|tax|div|int|and))|, net\b(?=[,?]|$)|\bin turn\b|\bequally weighted\b")
 # "... and give the average of the three ratios."
 _RESULTS = RATES | stemmed("resulting weighted")
+_PARTS_OF_A_REPORT = stemmed("note table section information data details statement report results management")
 
 
 class Definition(NamedTuple):
@@ -85,7 +90,9 @@ def question_of(text: str, glossary: Glossary, names: Words, company: Words) -> 
     wishes, text = split_wishes(text)
     question = Question(wishes, asides=_DAYS.findall(text))
     text = " ".join(_IDLE.sub(" ", _DAYS.sub(" ", text)).split())
-    clauses = [own for sentence in _SENTENCE_END.split(text) for own in _clauses(sentence, question) if own.strip(" ?,")]
+    clauses = [
+        own for sentence in _SENTENCE_END.split(text) for own in _clauses(sentence, question) if own.strip(" ?,")
+    ]
     defined = [definition.name for definition in question.definitions]
     # A question may spell out what a growth rate is.
     question.definitions = [own for own in question.definitions if not _restates_a_cue(own, glossary)]
@@ -110,8 +117,10 @@ def question_of(text: str, glossary: Glossary, names: Words, company: Words) -> 
         else:
             question.asides.append(aside)
     # A segment or a scenario in an aside still has to be matched.
-    kept = (token for aside in question.asides if not re.match("not|ignor|leav|no ", aside) for token in tokens_of(aside))
-    limits = [token for token in kept if glossary.words(token) & (names | SCENARIOS)]
+    kept = (
+        token for aside in question.asides if not re.match("not|ignor|leav|no ", aside) for token in tokens_of(aside)
+    )
+    limits = [token for token in kept if glossary.wording(token).required & (names | SCENARIOS)]
     question.ask = " ".join([question.ask.replace("¶", " ").strip(" ?,"), *limits])
     return question
 
@@ -120,16 +129,27 @@ def capitalised(question: str, glossary: Glossary) -> Words:
     """The names within its sentences, unless it has capitals throughout."""
     if 2 * len(re.findall(r"\b[A-Z][a-z]|\b[A-Z]{3,}\b", question)) > len(question.split()) + 2:
         return frozenset()
-    found = re.findall(r"(?<=[a-z,] )(?:[A-Z][a-z]+(?: [A-Z][a-z]+)*|[A-Z]{2,}\b)", question)
-    return frozenset().union(*(own.rest for own in map(glossary.wording, found)))
+    runs = re.findall(
+        r"(?<=[a-zA-Z,&] )(?:[A-Z][a-z]+(?: [A-Z][a-z]+)*|[A-Z]{2,}\b)|^[A-Z][a-z]+(?= & [A-Z])", question
+    )
+    named = ((own.rest | own.optional) - own.spellings[0] for own in map(glossary.wording, runs))
+    return frozenset().union(*named) - _PARTS_OF_A_REPORT
 
 
 def _clauses(sentence: str, question: Question) -> Iterator[str]:
     """Adds the definitions that it states to the question."""
-    *leading, last = _BREAK.split(re.sub(r"^[ ,]*(?:and |so |hi, |hey, )?(?=\w+ .*(?: means | is ))|^[ ,]+", "", sentence))
+    *leading, last = _BREAK.split(
+        re.sub(r"^[ ,]*(?:and |so |hi, |hey, )?(?=\w+ .*(?: means | is ))|^[ ,]+", "", sentence)
+    )
     carried = ""
-    for clause in leading:
-        stands_alone = _ASIDE.match(clause) or re.match(rf"{_ASKS}\b", clause) or "¶" in clause or _definition(clause)
+    for clause, following in zip(leading, [*leading[1:], last], strict=False):
+        stands_alone = (
+            _definition(following)
+            or _ASIDE.match(clause)
+            or re.match(rf"{_ASKS}\b", clause)
+            or "¶" in clause
+            or _definition(clause)
+        )
         if stands_alone or has_operator(clause) or (cue_in(last) and clause.count("§") > 1 and "compar" in clause):
             yield from _parts(carried + clause, question)
             carried = ""
@@ -141,13 +161,18 @@ def _clauses(sentence: str, question: Question) -> Iterator[str]:
 
 def _definition(clause: str) -> tuple[str, str] | None:
     matches = (match for pattern in _DEFINITIONS if (match := pattern.fullmatch(clause)))
-    return next(((match[1], match[2]) for match in matches if has_operator(match[2]) or re.search(r"\bmean of", match[2])), None)
+    return next(
+        ((match[1], match[2]) for match in matches if has_operator(match[2]) or re.search(r"\bmean of", match[2])), None
+    )
 
 
 def _parts(clause: str, question: Question) -> Iterator[str]:
     """A clause's main part, then what it adds."""
     if stated := _definition(clause):
-        name, formula = re.sub(r"^(?:for (?:this|our) \w+,?|here,?|where|with) ", "", stated[0].strip()), stated[1].strip(" ?")
+        name, formula = (
+            re.sub(r"^(?:for (?:this|our) \w+,?|here,?|where|with) ", "", stated[0].strip()),
+            stated[1].strip(" ?"),
+        )
         formula, *trailers = _TRAILER.split(_BRACKETS.sub(lambda own: " " if _is_remark(own[1]) else own[0], formula))
         question.definitions.append(Definition(name, formula))
         yield from (name, *trailers)
@@ -157,7 +182,12 @@ def _parts(clause: str, question: Question) -> Iterator[str]:
         before, inner = clause.partition(match[0])[0], _INTRODUCES.sub("", match[1])
         if _OPENS_AN_OPERAND.search(before):
             continue
-        if has_operator(inner) and not re.match("ignor|not ", inner) and not question.last_step and re.search("[a-z]{3}.* [a-z]{3}.* [a-z]{3}|[-+/*]", inner):
+        if (
+            has_operator(inner)
+            and not re.match("ignor|not ", inner)
+            and not question.last_step
+            and re.search("[a-z]{3}.* [a-z]{3}.* [a-z]{3}|[-+/*]", inner)
+        ):
             question.definitions.append(Definition(before, inner, is_inline=True))
         elif _ASIDE.match(match[1]) or has_operator(inner):
             asides.append(match[1])
@@ -184,7 +214,9 @@ def _is_formula(text: str, glossary: Glossary) -> bool:
 
 
 def _restates_a_cue(definition: Definition, glossary: Glossary) -> bool:
-    return bool(cue_in(definition.name)) and not glossary.wording(definition.formula).concept and "/" in definition.formula
+    return (
+        bool(cue_in(definition.name)) and not glossary.wording(definition.formula).concept and "/" in definition.formula
+    )
 
 
 def _is_last_step(clause: str, glossary: Glossary, company: Words) -> bool:

@@ -16,7 +16,7 @@ from finreason.answering.words import SCENARIOS
 from finreason.documents.amounts import SCALE_NAMES
 
 # The parser's own marks.
-_PLAIN = str.maketrans({"\u2019": "'"} | dict.fromkeys("§¶‡~#\u201c\u201d\"", " "))
+_PLAIN = str.maketrans({"\u2019": "'"} | dict.fromkeys('§¶‡~#\u201c\u201d"', " "))
 
 
 class Rules:
@@ -40,7 +40,9 @@ class Rules:
 
     def plan(self, reading: Reading) -> Turn:
         question, timing, ask = reading.question, reading.timing, reading.question.ask
-        if "§" not in ask + question.last_step and (dated := re.findall(r"§\d+(?:[^§]{1,24}§\d+)*", " ".join(question.asides))):
+        if "§" not in ask + question.last_step and (
+            dated := re.findall(r"§\d+(?:[^§]{1,24}§\d+)*", " ".join(question.asides))
+        ):
             periods = re.findall(r"§\d+", dated[0])
             ask += " in " + (" to " if re.search(r" (?:to|through|-) ", dated[0]) else " and ").join(periods)
         node = Parser(timing.periods, wants_percent=question.wishes.is_percent).parse(ask, question.last_step)
@@ -49,7 +51,12 @@ class Rules:
             node = Item(re.sub(r"§\d+", " ", ask))
         named = [timing.periods[int(at)] for at in re.findall(r"§(\d+)", ask)] or timing.periods
         node = undated(node) if len(set(named)) == 1 else node
-        if timing.count and not span_of(node) and not timing.names_a_change and not re.search(r"\b(?:total|over|across)\b", ask):
+        if (
+            timing.count
+            and not span_of(node)
+            and not timing.names_a_change
+            and not re.search(r"\b(?:total|over|across)\b", ask)
+        ):
             raise NotFound("It names several periods; ask for one, or for their change, sum or average.")
         if not span_of(node) and (timing.names_a_change or timing.count):
             node = Span("growth", node, tuple(named[:2])) if timing.names_a_change else Span("sum", node)
@@ -77,14 +84,18 @@ class Rules:
         if wishes.is_unsigned and result.term.result not in ("yes", "no") and not result.label and result.value < 0:
             result = result.negated()
         if not result.is_amount:
-            in_points = wishes.is_basis_points and calculate("multiply", result, constant(10_000))._replace(is_share=False)
+            in_points = wishes.is_basis_points and calculate("multiply", result, constant(10_000))._replace(
+                is_share=False
+            )
             return in_points or result._replace(is_share=result.is_share or wishes.is_percent)
         if wishes.scale is None:
             return result
         if result.scale is None:
             if (scale := self._index.likely_scale) is None:
                 asked = SCALE_NAMES.get(wishes.scale, "units")
-                raise NotFound(f"It states no scale, so {result.term.result:,} cannot be put in {asked}.", Cause.IMPOSSIBLE)
+                raise NotFound(
+                    f"It states no scale, so {result.term.result:,} cannot be put in {asked}.", Cause.IMPOSSIBLE
+                )
             note = f"The file states no scale; its numbers are taken to be in {SCALE_NAMES.get(scale, 'units')}."
             result = result._replace(scale=scale).noted(note).doubted("scale")
         return result.in_scale(wishes.scale)

@@ -25,8 +25,12 @@ NEAR = 0.6
 NEAREST = 4
 MOST_PARTS = 2000
 
-_FLOW = re.compile(r"(?i)revenue|sales|income|expens|cost|profit|loss|earning|paid|payment|purchase|proceeds|flow|spend|sold")
-_NO_FLOW = re.compile(r"(?i)deferred|accru|accumul|retained|payable|receivable|prepaid|unearned|growth|margin|average|\bper\b|rate|price")
+_FLOW = re.compile(
+    r"(?i)revenue|sales|income|expens|cost|profit|loss|earning|paid|payment|purchase|proceeds|flow|spend|sold"
+)
+_NO_FLOW = re.compile(
+    r"(?i)deferred|accru|accumul|retained|payable|receivable|prepaid|unearned|growth|margin|average|\bper\b|rate|price"
+)
 
 
 class Found(NamedTuple):
@@ -81,7 +85,9 @@ class Search:
                 match = candidate.match
                 better = [own for own in usable[:6] if own.cost < match.cost - 2 * TIE]
                 verdicts = {agree(own.entry, match.entry) for own in better}
-                is_far = match.entry.parts[0] and any(own.wording_cost < match.wording_cost - IN_NOTES for own in better)
+                is_far = match.entry.parts[0] and any(
+                    own.wording_cost < match.wording_cost - IN_NOTES for own in better
+                )
                 if True in verdicts or not (False in verdicts or is_far):
                     return self._chosen(candidate, candidates, wording, is_unchecked=verdicts == {None})
         raise self._lacks_period(usable, period)
@@ -123,19 +129,28 @@ class Search:
     def _sum_of_parts(self, parts: list[Match], wording: Wording, period: Period | None) -> Found:
         first, concept = parts[0], wording.concept
         item, period = first.entry.item, period or latest(first.entry, self._calendar)
-        found = [self._stated(p.entry, wording, period) or self._derived(p.entry, wording, period) for p in parts[:MOST_PARTS]]
+        found = [
+            self._stated(p.entry, wording, period) or self._derived(p.entry, wording, period)
+            for p in parts[:MOST_PARTS]
+        ]
         if not any(found):
             raise self._lacks_period(parts, period)
         names = [", ".join(part.unasked) for part in parts]
         adds_up = concept.is_money if concept else bool(_FLOW.search(item.label()))
-        are_alike = len({(part.wording_cost, len(part.unasked)) for part in parts}) == 1 and 1 < len(parts) <= MOST_PARTS
-        are_plain = not any(self._index.glossary.words(own) & MARKED - {"other"} or "total" in own.lower() for own in names)
+        are_alike = (
+            len({(part.wording_cost, len(part.unasked)) for part in parts}) == 1 and 1 < len(parts) <= MOST_PARTS
+        )
+        are_plain = not any(
+            self._index.glossary.words(own) & MARKED - {"other"} or "total" in own.lower() for own in names
+        )
         are_clear = all(facts and len({fact.period for _, fact in facts}) == len(facts) for facts in found)
         is_whole_table = item.origin.has_parts and (item.origin.is_primary or not self._index.has_statements)
         if not (adds_up and are_alike and are_plain and are_clear and is_whole_table) or item.is_unitless:
             raise _ambiguous(parts)
         facts = [(sign, part.entry, fact) for part, own in zip(parts, found, strict=True) for sign, fact in own]
-        return Found(facts, first, frozenset({"assumed"}), f"The file has no total; this is the sum of {list_some(names)}.")
+        return Found(
+            facts, first, frozenset({"assumed"}), f"The file has no total; this is the sum of {list_some(names)}."
+        )
 
     def _stated(self, entry: Entry, wording: Wording, period: Period | None) -> Signed:
         """Several, where the line item has figures for the period that differ."""
@@ -162,27 +177,37 @@ class Search:
         bare = wording._replace(required=wording.spellings[0], rest=frozenset())
         nearest = [match.entry for match in self._matcher.matches(bare)[:NEAREST]] if wording.concept else []
         similar = [entry for entry in index.candidates(required, None) if entry.parts[0] & required]
-        nearest += heapq.nlargest(20, similar, key=lambda own: len(own.parts[0] & required) / len(own.parts[0] | required))
+        nearest += heapq.nlargest(
+            20, similar, key=lambda own: len(own.parts[0] & required) / len(own.parts[0] | required)
+        )
         labels = [f'"{label}"' for label in dict.fromkeys(entry.item.label() for entry in nearest)][:NEAREST]
         unknown = [word for word in sorted(wording.rest - SOFT) if not index.mentions(word)]
 
         def spelt(words: Sequence[str]) -> str:
             return " ".join(dict.fromkeys(token for word, token in typed.items() if word in words)) or " ".join(words)
 
-        cause = f'It does not mention "{spelt(unknown)}".' if unknown else f'No row matches "{spelt(sorted(required))}".'
+        cause = (
+            f'It does not mention "{spelt(unknown)}".' if unknown else f'No row matches "{spelt(sorted(required))}".'
+        )
         # A model can make nothing of a name that the file lacks, or of a question that is mostly about something else.
         is_final = (bool(wording.concept and not wording.rest) and not similar) or 2 * len(unknown) > len(required)
-        return NotFound(cause + f" The nearest rows are {', '.join(labels)}." * bool(labels), Cause.NO_ROW, is_final=is_final)
+        return NotFound(
+            cause + f" The nearest rows are {', '.join(labels)}." * bool(labels), Cause.NO_ROW, is_final=is_final
+        )
 
     def _lacks_period(self, matches: Sequence[Match], period: Period | None) -> NotFound:
         name, best = self._calendar.name, matches[0]
         facts = (fact for match in matches if match.cost <= best.cost + TIE for fact in match.entry.item.facts)
         held = {fact.period[:2]: fact.period for fact in facts if fact.period}
         nearest = sorted(heapq.nsmallest(NEAREST, held, key=lambda own: abs(own[0] - (period.end if period else 0))))
-        others = f"The nearest periods are {'; '.join(name(held[own]) for own in nearest)}." if held else "It has no date."
+        others = (
+            f"The nearest periods are {'; '.join(name(held[own]) for own in nearest)}." if held else "It has no date."
+        )
         what = "The nearest sentence" if best.entry.item.origin.sentence else f'"{best.entry.item.label()}"'
         message = f"{what} has no figure for {name(period) if period else 'that period'}. {others}"
-        return NotFound(message, Cause.NO_PERIOD, is_final=bool(held) and (best.cost < IN_NOTES or bool(best.entry.meaning)))
+        return NotFound(
+            message, Cause.NO_PERIOD, is_final=bool(held) and (best.cost < IN_NOTES or bool(best.entry.meaning))
+        )
 
 
 def _nature(entry: Entry, wording: Wording) -> tuple[bool, bool]:
@@ -204,5 +229,7 @@ def _ambiguous(matches: Sequence[Match]) -> NotFound:
 
     labels = list(dict.fromkeys(described(match.entry) for match in matches))
     if len(labels) == 1:
-        return NotFound(f"It has only {labels[0]}, or several rows of that name.", Cause.AMBIGUOUS if matches[1:] else Cause.NO_ROW)
+        return NotFound(
+            f"It has only {labels[0]}, or several rows of that name.", Cause.AMBIGUOUS if matches[1:] else Cause.NO_ROW
+        )
     return NotFound(f"It could be any of {list_some(labels)}; say which you mean.", Cause.AMBIGUOUS)

@@ -40,7 +40,15 @@ def stated_for(
     """A line item may be known to be neither."""
     dated = [(fact, fact.period) for fact in facts if fact.period]
     ending = [(fact, own) for fact, own in dated if period.day and own.day == period.day]
-    ending = ending or [(fact, own) for fact, own in dated if own.end == period.end and DAY not in (own.months, period.months)]
+    ending = ending or [
+        (fact, own) for fact, own in dated if own.end == period.end and DAY not in (own.months, period.months)
+    ]
+    if period.months == 1 and not is_flow:
+        ending += [
+            (fact, own._replace(months=1))
+            for fact, own in dated
+            if own.months == DAY and own.day and 12 * own.day.year + own.day.month == period.end
+        ]
     if exact := [fact for fact, own in ending if own.months == period.months]:
         return exact
     # A date alone stands for the year where it closes one, and otherwise for the quarter.
@@ -74,7 +82,9 @@ def derived(facts: Sequence[Fact], period: Period) -> Signed:
 def latest(entry: Entry, calendar: FiscalCalendar) -> Period | None:
     """Of the spans that end last, the fiscal year or else the shortest."""
     periods = (fact.period for fact in entry.item.facts if fact.period)
-    return max(periods, key=lambda own: (own.end, own.months == calendar.part_of(own.end) == 12, -own.months), default=None)
+    return max(
+        periods, key=lambda own: (own.end, own.months == calendar.part_of(own.end) == 12, -own.months), default=None
+    )
 
 
 def agree(first: Entry, second: Entry) -> bool | None:
@@ -86,7 +96,11 @@ def agree(first: Entry, second: Entry) -> bool | None:
             ending[fact.period and fact.period.end].append(fact)
         adds_up = not one.item.is_unitless and (not one.concept or one.concept.adds_up)
         for fact, period in ((f, f.period) for f in one.item.facts[:12] if f.period and f.period.end in ending):
-            same = [(1, f) for f in ending[period.end] if f.period and (f.period.months == period.months or not f.period.months * period.months)]
+            same = [
+                (1, f)
+                for f in ending[period.end]
+                if f.period and (f.period.months == period.months or not f.period.months * period.months)
+            ]
             if found := same[:1] or (derived(other.item.facts, period) if adds_up else []):
                 results.append(size_of(one, [(1, fact)]).is_close(size_of(other, found), SAME))
     return any(results) if results else None

@@ -56,7 +56,10 @@ class Spans:
         if span.kind == "cagr" and not self._timing.count:
             raise NotFound("A compound growth rate needs a first and a last period.", is_final=True)
         last = given or self._latest()
-        return [last.earlier(self._timing.count or (max(last.months, 0) or 3 if self._timing.is_sequential else 12)), last]
+        return [
+            last.earlier(self._timing.count or (max(last.months, 0) or 3 if self._timing.is_sequential else 12)),
+            last,
+        ]
 
     def _change(self, span: Span, ends: list[Period], takes_points: bool) -> Quantity:
         old, new = map(self._value, ends)
@@ -88,7 +91,12 @@ class Spans:
             return [last.earlier(last.months or 12), last]
         last = given if given and not (span.is_range and len(named) == 1) else self._latest()
         step = min(grain or 12, last.months if last.months > 0 else 12)
-        if not given and not grain and (part := self._calendar.part_of(last.end)) != 12 and (count or span.kind != "sum"):
+        if (
+            not given
+            and not grain
+            and (part := self._calendar.part_of(last.end)) != 12
+            and (count or span.kind != "sum")
+        ):
             last, step = Period(last.end - part, 12), 12
         if span.is_range:
             start = named[0].start if named[0].months > step else named[0].end - step

@@ -83,11 +83,27 @@ class Timer:
         places = self._dated(dated, others, span, masked)
         places += self._relative_places(others, next((own.period for own in places if own.period), None), span)
         is_undated = loose and not counts and not any(own.period for own in places) and not _ASKS_WHICH.search(text)
-        places += [_Place(own.start, own.end, self._undated(span) if is_undated and not at else None) for at, own in enumerate(loose)]
-        text, periods = _replaced(text, sorted([*places, *(_Place(*own.match.span()) for own in counts)], key=lambda own: own.start))
+        places += [
+            _Place(
+                own.start, own.end, self._undated(span, text[own.start : own.end]) if is_undated and not at else None
+            )
+            for at, own in enumerate(loose)
+        ]
+        text, periods = _replaced(
+            text, sorted([*places, *(_Place(*own.match.span()) for own in counts)], key=lambda own: own.start)
+        )
         count = count_named(counts[0].match["count"]) * (counts[0].months or 12) if counts else None
         scenarios = [own.mention.scenario for own in dated if own.mention.scenario]
-        return Timing(text, periods, scenarios, grain, count, is_sequential, is_sequential or is_yearly, span.is_trailing and not dated)
+        return Timing(
+            text,
+            periods,
+            scenarios,
+            grain,
+            count,
+            is_sequential,
+            is_sequential or is_yearly,
+            span.is_trailing and not dated,
+        )
 
     def _dated(self, dated: list[Found], relatives: list[_Relative], span: Mention, text: str) -> list[_Place]:
         """Takes from `relatives` each that gives a mention its year, as in "the first quarter of last year"."""
@@ -103,7 +119,10 @@ class Timer:
             if year and not mention.has_year and self._anchor:
                 relatives.remove(year)
                 shifted = self._relative(year, self._calendar.year(self._calendar.year_of(self._anchor.end)))
-                mention, own = mention._replace(fiscal_year=self._calendar.year_of(shifted.end)), own._replace(end=year.match.end())
+                mention, own = (
+                    mention._replace(fiscal_year=self._calendar.year_of(shifted.end)),
+                    own._replace(end=year.match.end()),
+                )
             places.append(_Place(own.start, own.end, self._period(mention)))
         return places
 
@@ -158,7 +177,7 @@ class Timer:
         is_year = self._calendar.part_of(end) == 12 and (12 in lengths or not lengths)
         return Period(end, 12 if is_year else min(lengths, default=INSTANT))
 
-    def _undated(self, span: Mention) -> Period | None:
+    def _undated(self, span: Mention, words: str) -> Period | None:
         """Such as "the quarter", or "year to date"."""
         if not self._anchor:
             return Period(UNDATED, 12) if span.is_trailing else None
@@ -167,7 +186,8 @@ class Timer:
             return Period(end, 12 if span.is_trailing else part)
         if span.months in (6, 9):
             return Period(end - part + span.months, span.months)
-        return self._latest(span.months, end) if span.months else None
+        months = span.months or (12 if "year" in words and not self._last and part != 12 else None)
+        return self._latest(months, end) if months else None
 
 
 def _relatives_in(text: str) -> tuple[list[_Relative], str]:

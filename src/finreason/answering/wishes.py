@@ -62,5 +62,7 @@ def split_wishes(text: str) -> tuple[Wishes, str]:
     currency = currency_in(money[0]) if money else None
     wishes = Wishes(scale, currency, bool(money), is_percent, is_basis_points, is_unsigned, statements)
     for pattern in (_SCALE, _WHOLE_UNITS, _IN_MONEY, *forms, _ROUNDING):
-        text = pattern.sub(lambda own: " how much " if own[0].startswith("how") else " (" * (own[0][0] == "(") + " ", text)
+        text = pattern.sub(
+            lambda own: " how much " if own[0].startswith("how") else " (" * (own[0][0] == "(") + " ", text
+        )
     return wishes, " ".join(re.sub(r"\((?:\s|,|and)*\)", " ", _PLACE.sub("¶", text)).split())

@@ -76,7 +76,8 @@ _ASKING = EVENTS | _listed(
     part tally reading globally companywide wide worth left like idea sense curious sure hey hi hello got gotten
     getting count bill calculation separately individually interval span window fall falls booked book books accounted
     account present presented attributed included trade traded flowed noted return earn earned closing outlay outlays
-    equally arithmetic manage managed inputs added employer statutory pence cents"""
+    equally arithmetic manage managed inputs added employer statutory pence cents
+    expected assumed assigned valuing earlier later consume consumed implied"""
 )
 # In any form. None says that something happened to a balance, as "impaired" or "repaid" would.
 _VERBS = stemmed(
@@ -100,7 +101,7 @@ _NOUNS = _listed(
 # Either side may lack these, at a small cost.
 SOFT = stemmed("net cost gross segment business division region category balance end value restated reclassified")
 # Alone, these name a line item. With other words they name none in particular.
-GENERIC = stemmed("cost income tax cash administrative acquisitions dividends repurchases")
+GENERIC = stemmed("cost income tax cash administrative acquisitions dividends repurchases employees")
 # A name that has one of these is another thing than a question without it asks for.
 MARKED = stemmed(
     """other deferred accumulated non not per change growth increase decrease percent margin ratio rate adjusted budget

@@ -119,7 +119,13 @@ def mentions_in(text: str, day_first: bool = False) -> list[Found]:
     found: list[Found] = []
     for part in _parts(text, day_first):
         last = found[-1] if found else None
-        if last and _GLUE.fullmatch(text, last.end, part.start) and not last.mention.clashes_with(part.mention):
+        # In "2023, on year-end balances", the year's end is not what is asked for.
+        is_apart = last and part.mention.is_instant and "," in text[last.end : part.start]
+        if (
+            last
+            and _GLUE.fullmatch(text, last.end, part.start)
+            and not (is_apart or last.mention.clashes_with(part.mention))
+        ):
             found[-1] = Found(last.start, part.end, last.mention.filled_from(part.mention))
         else:
             found.append(part)

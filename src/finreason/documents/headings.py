@@ -34,7 +34,13 @@ class Headings:
         """Of the next row with numbers, the nearest first."""
         last, is_total = self._last_row, not name or name[:5].lower() == "total"
         # A total's line may be indented too, and heads nothing.
-        if last and last.name and indent > last.indent + SLACK and "total" not in f"{name} {last.name}".lower() and name:
+        if (
+            last
+            and last.name
+            and indent > last.indent + SLACK
+            and "total" not in f"{name} {last.name}".lower()
+            and name
+        ):
             self._open_under_outer(last)
             self.rows.add(last.name)
         self._last_row = _Heading(name, indent, has_numbers=True)
@@ -73,4 +79,6 @@ def qualifying(rows: Iterable[tuple[tuple[str, ...], tuple[str, ...]]]) -> set[s
         for path in paths:
             counts.update(path)
             repeats.update(set(path) - shared)
-    return {heading for heading, count in repeats.items() if 2 * count >= counts[heading] and not named_statement(heading)}
+    return {
+        heading for heading, count in repeats.items() if 2 * count >= counts[heading] and not named_statement(heading)
+    }

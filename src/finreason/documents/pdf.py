@@ -78,15 +78,28 @@ def _column_by_column(lines: list[Line]) -> list[Line]:
     if not lines:
         return lines
     left, right = min(line.cells[0].left for line in lines), max(line.cells[-1].right for line in lines)
-    pairs = (pair for line in lines for pair in pairwise(line.cells) if pair[0].text.count(" ") > 3 and pair[1].text[0].isalpha())
-    starts = Counter(round(cell.left) for before, cell in pairs if 0.3 < (cell.left - left) / (right - left) < 0.7 and before.right - left > (cell.left - left) / 2)
+    pairs = (
+        pair
+        for line in lines
+        for pair in pairwise(line.cells)
+        if pair[0].text.count(" ") > 3 and pair[1].text[0].isalpha()
+    )
+    starts = Counter(
+        round(cell.left)
+        for before, cell in pairs
+        if 0.3 < (cell.left - left) / (right - left) < 0.7 and before.right - left > (cell.left - left) / 2
+    )
     gutter, count = max(starts.items(), key=lambda own: own[1], default=(0, 0))
     if count < LEAST_COLUMN_LINES:
         return lines
     ordered: list[Line] = []
-    for is_across, group in groupby(lines, key=lambda line: any(own.left < gutter - 1 < own.right for own in line.cells)):
+    for is_across, group in groupby(
+        lines, key=lambda line: any(own.left < gutter - 1 < own.right for own in line.cells)
+    ):
         run = list(group)
-        is_split = not is_across and any(round(cell.left) == gutter and cell.text[0].isalpha() for line in run for cell in line.cells)
+        is_split = not is_across and any(
+            round(cell.left) == gutter and cell.text[0].isalpha() for line in run for cell in line.cells
+        )
         for is_left in (True, False) if is_split else ():
             sides = ((line, [cell for cell in line.cells if (cell.left < gutter - 1) == is_left]) for line in run)
             ordered += [line._replace(cells=cells, indent=cells[0].left) for line, cells in sides if cells]

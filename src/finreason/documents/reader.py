@@ -199,7 +199,13 @@ def _tables(content: _Content, mark: Mark, faults: list[str], progress: bool) ->
             section.header, section.before = earlier.header, [*earlier.before[-3:], *section.before]
     for section in counted(sections, "table", progress):
         try:
-            for table in tables_of(section, mark, is_delimited=content.delimiter is not None, most=MAX_NUMBERS - count):
+            for table in tables_of(
+                section,
+                mark,
+                is_delimited=content.delimiter is not None,
+                is_typeset=content.is_typeset,
+                most=MAX_NUMBERS - count,
+            ):
                 count += sum(len(row.numbers) - row.numbers.count(None) for row in table.rows)
                 if any(row.numbers for row in table.rows):
                     yield table
@@ -268,7 +274,11 @@ def _companies(sections: list[Section], readers: list[TableReader]) -> Iterator[
         *(title for reader in readers if reader.origin.is_primary for title in reader.origin.titles),
     ]
     for line in titles:
-        if (match := _COMPANY_LINE.fullmatch(line)) and not titled_statement(match[0]):
+        if (
+            (match := _COMPANY_LINE.fullmatch(line))
+            and not titled_statement(match[0])
+            and (match[1] or match[2]).count(" ") < 7
+        ):
             yield match[1] or match[2]
     for reader in readers:
         yield from reader.companies

@@ -22,7 +22,9 @@ CAPTION_LINES = 7
 _INTRODUCES = re.compile(r"(?i):$|follow|\bbelow\b|\btable\b")
 _SHARES = re.compile(r"(?i)(?<!per )\bshares\b(?! of )|\bnumber of .*shares|\bshare count|\bweighted.{0,20}shares")
 _PAID_FOR_SHARES = re.compile(r"(?i)purchas|issuance|proceeds|par value|treasury|\$|withheld|cost|capital")
-_COUNTS = re.compile(r"(?i)\bnumber of\b(?!.*shares)|^(?:total )?employees\b|\bheadcount\b|\bstore count|\b(?:ratio|days)\b")
+_COUNTS = re.compile(
+    r"(?i)\bnumber of\b(?!.*shares)|^(?:total )?employees\b|(?<!to )(?<!of )\bemployees(?: as of| at| \d|\W*$)|\bheadcount\b|\bworkforce$|\bstore count|\b(?:ratio|days)\b"
+)
 # A row of equity may name the par value per share, and hold millions.
 _NAMES_A_PRICE = re.compile(r"\$\s?[\d.]+(?: par value)? per share|par value.*(?:authori|issued)")
 _PERCENT = re.compile(r"(?i)(?<![\d.])(?<!\d )%|\bpercent(?:age)?\b")
@@ -92,6 +94,14 @@ class TableReader:
         def periods_in(row: Mention) -> list[Period | None]:
             return [self.periods.period(column.mention, row, calendar) for column in self._columns]
 
+        # Beside columns of money, one without any sign holds counts or years.
+        signed = {
+            own.qualifier
+            for row in self._rows[:SAMPLE]
+            for own, n in zip(self._columns, row.own.numbers, strict=True)
+            if n and n.currency
+        }
+        unsigned = {own.qualifier for own in self._columns} - signed if signed and self._rows[0].own.page else set()
         qualifying, found = self._reader.qualifying_headings(), dict[tuple[object, ...], _Series]()
         for row in self._rows:
             bound = tuple(heading for heading in row.headings if heading in qualifying)
@@ -100,17 +110,28 @@ class TableReader:
                 if number is None:
                     continue
                 if not (series := found.get(key := (row.names, row.headings, row.units, column.qualifier))):
-                    series = found[key] = self._series(row, column, bound, first_stated(row.units, column.units, units))
+                    series = found[key] = self._series(
+                        row,
+                        column,
+                        bound,
+                        first_stated(
+                            row.units,
+                            column.units,
+                            self.units._replace(currency=None) if column.qualifier in unsigned else units,
+                        ),
+                    )
                 text = f"{number.text}%" if series.is_percent and number.text[-1] != "%" else number.text
                 scale = series.scale if series.item.is_unitless else column.units.amounts or series.scale
                 scale = 0 if text[-1] == "%" else number.scale or scale
-                series.item.facts.append(Fact(text, period, scale, number.currency or series.currency, label, column.name))
+                series.item.facts.append(
+                    Fact(text, period, scale, number.currency or series.currency, label, column.name)
+                )
         return [series.item for series in found.values()]
 
     def _series(self, row: NamedRow, column: _Column, bound: tuple[str, ...], units: Units) -> _Series:
         name, *qualifiers = [*row.names, column.qualifier] if any(row.names) else [column.qualifier]
         name = name or "total" * bool(row.headings)
-        written = f"{row.label} {column.name if column.qualifier else ''}"
+        written = f"{row.label} {column.name if column.qualifier else ''}".strip()
         heading = row.headings[0] if row.headings and len(name) < 60 else ""
         cells = zip(self._columns[:SAMPLE], row.own.numbers, strict=False)
         numbers = [number for own, number in cells if number and own.qualifier == column.qualifier]
@@ -131,7 +152,12 @@ def _columns(names: list[str], day_first: bool) -> list[_Column]:
     years = {mention.fiscal_year for mention, _ in split if mention.has_year}
     year = Mention(years.pop() if len(years) == 1 else None)
     return [
-        _Column(name, own.filled_from(year) if own.part or own.month else own, rest, units_in(name) if rest != name else Units())
+        _Column(
+            name,
+            own.filled_from(year) if own.part or own.month else own,
+            rest,
+            units_in(name) if rest != name else Units(),
+        )
         for name, (own, rest) in zip(names, split, strict=True)
     ]
 

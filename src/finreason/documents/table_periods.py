@@ -27,14 +27,18 @@ def is_day_first(table: Table) -> bool:
 
 
 class TablePeriods:
-    def __init__(self, columns: Collection[Mention], rows: Collection[Mention], titles: list[str], lead_in: str) -> None:
+    def __init__(
+        self, columns: Collection[Mention], rows: Collection[Mention], titles: list[str], lead_in: str
+    ) -> None:
         """`rows` are those of one line item. `titles` come the nearest first, and `lead_in` is the sentence before."""
         own = {column.filled_from(row) for column in columns for row in rows}
         found = [split_period(title) for title in titles]
         # A title such as "Q4 2024 results" may stand above the year's figures too.
         self._above = next((m for m, rest in found if m != Mention() and (not m.part or len(rest) < 3)), Mention())
         if not any(mention.has_year for mention in (*own, self._above)):
-            stated = {m for m, _ in found if m.has_year} or {f.mention for f in mentions_in(lead_in.lower()) if f.mention.has_year}
+            stated = {m for m, _ in found if m.has_year} or {
+                f.mention for f in mentions_in(lead_in.lower()) if f.mention.has_year
+            }
             self._above = stated.pop() if len(stated) == 1 else self._above
         days = sorted({day for mention in own if not mention.months and (day := mention.date)})
         spaced = _spacing(days)
@@ -45,7 +49,13 @@ class TablePeriods:
         named = (months for title in titles for word, months in _FREQUENCIES.items() if re.search(word, title.lower()))
         others = {mention.months for mention in own if mention.months and mention.month and not mention.is_trailing}
         is_yearly = len(days) > 2 and 350 < (days[-1] - days[-2]).days < 380
-        lengths = [self._above.is_trailing and titled, not self._is_daily and spaced, titled, *named, is_yearly and not others and 12]
+        lengths = [
+            self._above.is_trailing and titled,
+            not self._is_daily and spaced,
+            titled,
+            *named,
+            is_yearly and not others and 12,
+        ]
         self._length = next(filter(None, lengths), others.pop() if len(others) == 1 else None)
         self.mentions = {self.mention(column, row) for column in columns for row in rows}
 
@@ -55,7 +65,9 @@ class TablePeriods:
             own = own.filled_from(above._replace(months=None) if own.is_to_date else above)
         elif not (own.month or own.months or own.part):
             # A year alone takes the day and the span of its title.
-            own = own.filled_from(above._replace(fiscal_year=None, year=None, months=(above.part or above.month) and above.months))
+            own = own.filled_from(
+                above._replace(fiscal_year=None, year=None, months=(above.part or above.month) and above.months)
+            )
         if own.month and not own.months and not own.is_to_date:
             own = own._replace(months=self._length, is_trailing=above.is_trailing)
         if self._dates_start_periods and own.day == 1 and (day := own.date):

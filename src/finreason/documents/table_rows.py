@@ -61,10 +61,14 @@ class RowReader:
     def has_parts(self) -> bool:
         """Whether its rows of one name are parts of one company, and no other companies or scenarios."""
         keys = zip(self._table.keys, self._cells, strict=True)
-        return not any(_NO_PARTS.search(key) and cells[1:] for key, cells in keys if self._cells[1:] or key.lower() != "name")
+        return not any(
+            _NO_PARTS.search(key) and cells[1:] for key, cells in keys if self._cells[1:] or key.lower() != "name"
+        )
 
     def qualifying_headings(self) -> set[str]:
-        aliases = {cell for role, cells in zip(self._roles, self._cells, strict=True) if role == "alias" for cell in cells}
+        aliases = {
+            cell for role, cells in zip(self._roles, self._cells, strict=True) if role == "alias" for cell in cells
+        }
         return qualifying((row.names, row.headings) for row in self.rows) - self._headings.rows - aliases
 
     def _key_roles(self) -> list[Role]:
@@ -72,13 +76,26 @@ class RowReader:
             return ["name"]
         roles = [self._role(key, cells) for key, cells in zip(self._table.keys, self._cells, strict=True)]
         # A ticker or a field's code says nothing that the name beside it does not.
-        named = sorted((at for at, role in enumerate(roles) if role == "name"), key=lambda at: -" ".join(self._cells[at][:20]).count(" "))
+        named = sorted(
+            (at for at, role in enumerate(roles) if role == "name"),
+            key=lambda at: -" ".join(self._cells[at][:20]).count(" "),
+        )
         for place, at in enumerate(named):
-            pairs = (len({(row[at], row[other]) for row in self._distinct if row[at]}) for other in named[:place] if roles[other] == "name")
+            pairs = (
+                len({(row[at], row[other]) for row in self._distinct if row[at]})
+                for other in named[:place]
+                if roles[other] == "name"
+            )
             is_code = " " not in "".join(self._cells[at][:SAMPLE]) and len(self._cells[at]) > 2
-            is_field = all(re.fullmatch(r"[A-Z\d&]+(?:_[A-Z\d&]+)*", cell) for cell in self._cells[at][:SAMPLE]) and "_" in "".join(self._cells[at][:9])
+            is_field = all(
+                re.fullmatch(r"[A-Z\d&]+(?:_[A-Z\d&]+)*", cell) for cell in self._cells[at][:SAMPLE]
+            ) and "_" in "".join(self._cells[at][:9])
             is_constant = len(self._cells[at]) == 1 and place and len(self._distinct) > 1
-            roles[at] = "alias" if is_constant or (is_field and place) or (is_code and len(self._cells[at]) in pairs) else "name"
+            roles[at] = (
+                "alias"
+                if is_constant or (is_field and place) or (is_code and len(self._cells[at]) in pairs)
+                else "name"
+            )
         return roles
 
     def _role(self, key: str, cells: list[str]) -> Role:
@@ -92,7 +109,10 @@ class RowReader:
         return "remark" if is_one_company or is_text else "name"
 
     def _read_rows(self) -> list[NamedRow]:
-        keys = {role: [at for at, own in enumerate(self._roles) if own == role] for role in ("name", "alias", "period", "unit")}
+        keys = {
+            role: [at for at, own in enumerate(self._roles) if own == role]
+            for role in ("name", "alias", "period", "unit")
+        }
         rows, period, above = [], _NONE, [""] * len(self._roles)
         has_others = not self.has_parts
         for row in self._table.rows:
@@ -106,12 +126,18 @@ class RowReader:
             name, mention = self._name(names[0] if names else "", has_dates=bool(dates))
             mention = split_period(" ".join(dates), self._day_first)[0] if dates else mention
             # Companies in one file may close their years in different months.
-            mention = Mention(mention.fiscal_year) if has_others and mention.fiscal_year and mention.year and not mention.part else mention
+            mention = (
+                Mention(mention.fiscal_year)
+                if has_others and mention.fiscal_year and mention.year and not mention.part
+                else mention
+            )
             headings = self._headings.above(name, row.indent)
             mention = mention.filled_from(period) if period != _NONE else mention
             label = " ".join(filter(None, (*names, *dates)))
             all_names = (name, *map(without_units, names[1:]))
-            rows.append(NamedRow(row, mention, all_names, headings + aliases, self._units(units, names, headings), label))
+            rows.append(
+                NamedRow(row, mention, all_names, headings + aliases, self._units(units, names, headings), label)
+            )
         return rows if self._has_years else _with_periods_between(rows)
 
     def _read_heading(self, row: TableRow) -> Mention | None:
@@ -129,7 +155,9 @@ class RowReader:
         """Beside columns of years, a date in a name is part of it."""
         name = without_units(_NUMBERING.sub("", cell))
         mention, rest = split_period(name, self._day_first)
-        is_dated = not self._has_years and len(rest) < LONGEST_KEY if mention.has_year else mention != _NONE and not rest
+        is_dated = (
+            not self._has_years and len(rest) < LONGEST_KEY if mention.has_year else mention != _NONE and not rest
+        )
         return (rest, mention) if is_dated and not has_dates else (name, _NONE)
 
     def _read_units(self, cells: tuple[str, ...], names: tuple[str, ...], headings: tuple[str, ...]) -> Units:
@@ -140,9 +168,15 @@ class RowReader:
 
 def _with_periods_between(rows: list[NamedRow]) -> list[NamedRow]:
     """The movements between two dated balances belong to the span between them."""
-    dated = [(at, day) for at, row in enumerate(rows[:1000]) if row.mention.day and _BALANCE_ROW.search(row.names[0]) and (day := row.mention.date)]
+    dated = [
+        (at, day)
+        for at, row in enumerate(rows[:1000])
+        if row.mention.day and _BALANCE_ROW.search(row.names[0]) and (day := row.mention.date)
+    ]
     for (first, start), (last, end) in pairwise(dated):
         if 0 < (months := month_of(end) - month_of(start)) <= 12:
             span = rows[last].mention._replace(months=months, is_instant=False)
-            rows[first + 1 : last] = [own if own.mention.has_year else own._replace(mention=span) for own in rows[first + 1 : last]]
+            rows[first + 1 : last] = [
+                own if own.mention.has_year else own._replace(mention=span) for own in rows[first + 1 : last]
+            ]
     return rows

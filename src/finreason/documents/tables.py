@@ -19,7 +19,9 @@ SAMPLE = 200
 LONGEST_NAME = 300
 
 _CLOSERS = {"", ")", "%", ")%", "%)"}
-_DATES = re.compile(r"(?i)(?:\b|_|^(?:fiscal|calendar|report|data|f))(?:year|fy|period|date|quarter|qtr|month)(?: end\w*)?$")
+_DATES = re.compile(
+    r"(?i)(?:\b|_|^(?:fiscal|calendar|report|data|f))(?:year|fy|period|date|quarter|qtr|month)(?: end\w*)?$"
+)
 
 
 class Number(NamedTuple):
@@ -45,7 +47,7 @@ class Table:
     faults: list[str]  # each cell that was left out
 
 
-def tables_of(section: Section, mark: Mark, *, is_delimited: bool, most: int) -> Iterator[Table]:
+def tables_of(section: Section, mark: Mark, *, is_delimited: bool, is_typeset: bool, most: int) -> Iterator[Table]:
     """Several, where they stand side by side. `most` is the count of numbers that the file has left."""
     header, body = section.header, section.body
     width = max(len(row.cells) for row in (*header, *body))
@@ -65,7 +67,8 @@ def tables_of(section: Section, mark: Mark, *, is_delimited: bool, most: int) ->
             continue
         if (most := most - sum(len(column) - 1 - column[1:].count("") for column in values)) < 0:
             raise TooLarge(f"{MAX_NUMBERS:,} numbers")
-        values = list(map(_with_percent_signs, values)) if any(map(_starts_with_money, values)) else values
+        has_money = any(map(_starts_with_money, values))
+        values = [_with_percent_signs(column, has_money) for column in values] if is_typeset else values
         keys, faults = keys or [[""] * (len(body) + 1)], list[str]()
         rows = []
         for at, row in enumerate(body, start=1):
@@ -174,12 +177,15 @@ def _starts_with_money(column: list[str]) -> bool:
     return bool(CURRENCY.search(next(filter(None, column[1:]), "")))
 
 
-def _with_percent_signs(column: list[str]) -> list[str]:
-    """Beside a column of money, one of percentages may have the sign in its first row alone."""
-    if "%" not in next(filter(None, column[1:]), ""):
+def _with_percent_signs(column: list[str], is_beside_money: bool) -> list[str]:
+    """A column of percentages may have the sign in its first and last rows alone, or beside money in its first."""
+    cells = [cell for cell in column[1:] if cell] or [""]
+    is_signed = "%" in cells[0] and (is_beside_money or ("%" in cells[-1] and len(cells) < 60))
+    if not is_signed or any(CURRENCY.search(cell) or re.search(r"\d,\d{3}|\d{4}", cell) for cell in cells):
         return column
-    cells = (f"{cell}%" if "%" not in cell and read_amount(f"{cell}%") else cell for cell in column[1:])
-    return [column[0] if re.search(r"(?i)%|percent|change|rate|margin|growth", column[0]) else f"{column[0]} %", *cells]
+    is_named = not is_beside_money or re.search(r"(?i)%|percent|change|rate|margin|growth", column[0])
+    signed = (f"{cell}%" if "%" not in cell and read_amount(f"{cell}%") else cell for cell in column[1:])
+    return [column[0] if is_named else f"{column[0]} %", *signed]
 
 
 def _check_named(columns: list[list[str]], header: list[Row], body: list[Row]) -> None:

@@ -64,7 +64,9 @@ def units_in(text: str) -> Units:
 
 
 def first_stated(*units: Units) -> Units:
-    return Units(*(next((own for own in field if own is not None), None) for field in zip(*units, Units(), strict=True)))
+    return Units(
+        *(next((own for own in field if own is not None), None) for field in zip(*units, Units(), strict=True))
+    )
 
 
 def nearest_units(texts: Iterable[str]) -> Units:
