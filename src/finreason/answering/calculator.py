@@ -88,9 +88,9 @@ class Calculator:
         return self._glossary.wording(text, self._reading.optional, self._reading.names)
 
     def _value(self, node: Node, scope: Scope) -> Quantity:
-        if (steps := self._steps + 1) > MOST_STEPS:
+        self._steps += 1
+        if self._steps > MOST_STEPS:
             raise NotFound("The question takes too many steps; ask it in parts.", is_final=True)
-        self._steps = steps
         match node:
             case Constant(text, scale):
                 return constant(text)._replace(is_amount=bool(scale), scale=scale or 0, is_share=text.endswith("%"))
@@ -228,10 +228,9 @@ class Calculator:
         if wording.concept and not wording.concept.is_measure and "margin" in wording.rest:
             # Any amount has a margin.
             inner = scope._replace(qualifiers=wording.rest - _MARGIN)
-            margin = calculate("divide", *(self._value(Item(own), inner) for own in (wording.concept.name, "revenue")))
-            return margin._replace(is_share=True).defined(
-                f"{wording.concept.name} margin = {wording.concept.name} / revenue"
-            )
+            name = wording.concept.name
+            margin = calculate("divide", self._value(Item(name), inner), self._value(Item("revenue"), inner))
+            return margin._replace(is_share=True).defined(f"{name} margin = {name} / revenue")
         if wording.concept and wording.concept.is_measure and self._question.wishes.is_amount and not scope.within:
             # "Gross margin, in millions" is the gross profit.
             amounts = (own.concept for own in self._glossary.meanings(wording.spellings[0]) if own.concept.is_money)

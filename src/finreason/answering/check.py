@@ -38,9 +38,8 @@ def checked(
     sources = [_typed(operand, excerpt, index) for operand in proposal.operands]
     reused = {leaf.text for leaf in term.leaves() if leaf.fact is None and not leaf.text.startswith("const_")}
     for answer in earlier:
-        if (
-            own := {leaf.text for leaf in answer.term.leaves() if not leaf.text.startswith("const_")}
-        ) and own <= reused:
+        numbers = {leaf.text for leaf in answer.term.leaves() if not leaf.text.startswith("const_")}
+        if numbers and numbers <= reused:
             trace = trace.then(answer.trace._replace(definitions=(), notes=(), cost=0))
             sources += [(index.entry_of(item), fact) for item, fact in answer.trace.sources]
     if not sources and term.is_number:
@@ -56,11 +55,8 @@ def _typed(operand: Operand, excerpt: Excerpt, index: Index) -> tuple[Entry, Fac
     words, size = index.glossary.words, None
     with suppress(InvalidProgram):
         size = abs(read_cell(operand.number.replace("%", "")))
-    passage = (
-        next((own for own in excerpt.sentences if words(own.text) == words(operand.sentence or "")), None)
-        if operand.sentence
-        else None
-    )
+    said = (own for own in excerpt.sentences if operand.sentence and words(own.text) == words(operand.sentence))
+    passage = next(said, None)
     entries = index.stated_in(passage) if passage else () if operand.sentence else excerpt.entries
 
     def likeness(source: tuple[Entry, Fact]) -> tuple[bool, int, bool]:
@@ -69,13 +65,8 @@ def _typed(operand: Operand, excerpt: Excerpt, index: Index) -> tuple[Entry, Fac
 
     if found := [(entry, fact) for entry in entries for fact in entry.item.facts if size_of(fact.number) == size]:
         return max(found, key=likeness)
-    item = LineItem(
-        operand.row,
-        (),
-        (),
-        Origin(operand.sentence or "", sentence=operand.sentence),
-        passage.place if passage else Place(),
-    )
+    origin = Origin(operand.sentence or "", sentence=operand.sentence)
+    item = LineItem(operand.row, (), (), origin, passage.place if passage else Place())
     entry = Entry(item, [words(operand.row)], words(f"{operand.column} {operand.sentence or ''}"))
     return entry, Fact(operand.number, None, None, None, operand.row, operand.column)
 

@@ -5,10 +5,9 @@ from pathlib import Path
 
 from finreason.answering.glossary import Glossary
 from finreason.answering.words import MARKED, Words
+from finreason.documents.companies import LEGAL_FORM
 
-_LEGAL = re.compile(
-    r"(?i)^the |\.com\b|,? \b(?:inc|incorporated|corp|corporation|company|co|ltd|limited|plc|llc|l\.p|ag|se|s\.a|n\.v|gmbh|ab|group|holdings?)\b\.?"
-)
+_LEGAL = re.compile(rf"(?i)^the |\.com\b|,? \b{LEGAL_FORM}\b\.?")
 _FORMERLY = re.compile(r"(?i) ?\((?:formerly|previously|now|then|a\.?k\.?a\.?|ticker|nyse|nasdaq)[^()]*\)")
 _CAPITALS = re.compile(r"\b[A-Z][\w&]*(?: [A-Z][a-z][\w&]*)*")
 
@@ -19,7 +18,9 @@ class Company:
         self._names = sorted(
             {short for name in names if (short := _LEGAL.sub("", name).strip(" ,."))}, key=len, reverse=True
         )
-        self._in_file_name = [own for own in re.findall(r"[a-z]+|3m", file.stem.lower()) if len(own) > 1]
+        self._in_file_name = [
+            own for own in re.findall(r"(?:(?<![a-z\d])\d)?[a-z]+", file.stem.lower()) if len(own) > 1
+        ]
         self.words: Words = frozenset().union(*map(glossary.words, self._names))
 
     def without_name(self, question: str) -> tuple[str, Words]:

@@ -10,10 +10,10 @@ from finreason.answering.company import Company
 from finreason.answering.confidence import confidence_of
 from finreason.answering.errors import Cause, NotFound
 from finreason.answering.excerpt import Excerpt, excerpt_of, is_short
+from finreason.answering.expression import Item
 from finreason.answering.follow_up import Turn
 from finreason.answering.glossary import Glossary
 from finreason.answering.grammar import without_cues
-from finreason.answering.expression import Item
 from finreason.answering.index import Index
 from finreason.answering.proposal import Proposal, System
 from finreason.answering.quantity import Quantity

@@ -16,11 +16,13 @@ SHORTEST_WORDY = 12
 _KEPT_IN_BRACKETS = r"basic|diluted|%|adjusted|budget|gaap|after.tax|pre.?tax|exclud|restated"
 _BRACKETS = re.compile(rf"(?i)\((?![^()]*(?:{_KEPT_IN_BRACKETS}))[^()]*\)|/\s?\([^()]*\)")
 _TAIL = re.compile(
-    r"(?i)(?:[,\u2014\u2013-] ?| )(?:net of|after (?=valuation|allowance|accumulated)|less(?! than)|exclusive of|including(?!.* (?:non-?contr|minor))|par value"
+    r"(?i)(?:[,\u2014\u2013-] ?| )(?:net of|after (?=valuation|allowance|accumulated)|less(?! than)|exclusive of"
+    r"|including(?!.* (?:non-?contr|minor))|par value"
     r"|excluding (?:current|portion|dep|amort)|at (?:fair|carrying) value$|\$[\d.]+ par).*|, and other$"
 )
 _OWNERS = re.compile(
-    r"(?i)attributable to (?!non|minor|redeem|.*participat)(?P<common>.*?common)?(?:.*?(?=\W+(?:basic|diluted|per)\b)|.*)"
+    r"(?i)attributable to (?!non|minor|redeem|.*participat)(?P<common>.*?common)?"
+    r"(?:.*?(?=\W+(?:basic|diluted|per)\b)|.*)"
 )
 _SHARE_COUNT = re.compile(r"(?i)\bshares\b.*(?:used|comput).*?(?=\W*(?:basic|diluted)\W*$|$)")
 _OUTFLOW = re.compile(
@@ -31,6 +33,13 @@ _OWED = re.compile(r"(?i)liabilit|payable|(?<!net )debt|allowance|accumulated (?
 _EITHER_SIDE = re.compile(r"(?i)\b(?:net|assets?|changes?|gain|loss)\b")
 _NON_CASH = re.compile(r"(?i)\b(?:in accounts|accrued|under|non-?cash|included|not yet|unpaid|financed)\b")
 _TERM = stemmed("current noncurrent")
+# What the rows above each total of a balance sheet are.
+_ABOVE = {
+    "current assets": stemmed("current assets"),
+    "total assets": stemmed("noncurrent assets"),
+    "current liabilities": stemmed("current liabilities"),
+} | dict.fromkeys(("total liabilities", "shareholders' equity", "total equity"), stemmed("noncurrent liabilities"))
+_GRAND_TOTALS = ("total assets", "total liabilities and equity")
 
 
 @dataclass(eq=False, slots=True)
@@ -86,13 +95,10 @@ def entry_of(item: LineItem, glossary: Glossary, company: Words) -> Entry:
     with_heading = [(entry.parts[0] | own, (0, *bound)) for own in (term, words(heading)) if own]
     alone = [(part, (at,)) for at, part in enumerate(entry.parts)]
     for own, named_by in [*with_heading, *alone] if term else [alone[0], *with_heading, *alone[1:]]:
-        if meaning := _meaning(own, item, glossary) or (
-            _meaning(own - company, item, glossary) if own & company else None
-        ):
-            entry.meaning, entry.named_by = (
-                meaning,
-                (*named_by, *(at for at in bound if term or entry.parts[at] <= own)),
-            )
+        names_company = own & company and not _meaning(own, item, glossary)
+        if meaning := _meaning(own - company if names_company else own, item, glossary):
+            entry.meaning = meaning
+            entry.named_by = (*named_by, *(at for at in bound if term or entry.parts[at] <= own))
             break
     return entry
 
@@ -100,17 +106,14 @@ def entry_of(item: LineItem, glossary: Glossary, company: Words) -> Entry:
 def settle_table(entries: list[Entry], glossary: Glossary) -> None:
     """What a row means may follow from the others."""
     _settle_cash_flows(entries, glossary)
-    _settle_balance_sheet([entry for entry in entries if entry.statement == "balance"], glossary)
+    balances = [entry for entry in entries if entry.statement == "balance"]
+    _name_grand_totals(balances, glossary)
+    _mark_terms(balances)
     # In an income statement, "Deposits" is the interest on them.
-    if entries[0].item.origin.is_primary and not any(
-        own.concept and own.concept.name == "total assets" for own in entries
-    ):
-        for entry in (
-            own
-            for own in entries
-            if own.statement == "income" and own.concept and own.concept.is_balance and own.concept.is_money
-        ):
-            entry.meaning, entry.named_by = None, ()
+    if entries[0].item.origin.is_primary and "total assets" not in _concept_names(entries):
+        for entry in entries:
+            if entry.statement == "income" and entry.concept and entry.concept.is_balance and entry.concept.is_money:
+                entry.meaning, entry.named_by = None, ()
     # Beside "Property and equipment, net", the same without "net" is at cost.
     for net in {entry.concept for entry in entries if entry.concept and "net" in entry.parts[0]}:
         if net.name.startswith("net ") and (gross := glossary.concepts.get(f"gross {net.name[4:]}")):
@@ -157,7 +160,7 @@ def _plain(name: str) -> str:
 
 
 def _meaning(words: Words, item: LineItem, glossary: Glossary) -> Meaning | None:
-    for left_out in ((), ("net", "percent"), ("segment", "end"), ("cost",), ("net", "cost")):
+    for left_out in ((), ("net", "percent"), ("end",), ("cost",), ("net", "cost")):
         for meaning in glossary.meanings(words.difference(left_out)):
             if ("cost" not in left_out or meaning.concept.kind == "cost") and _fits(meaning.concept, item):
                 return meaning
@@ -175,8 +178,12 @@ def _fits(concept: Concept, item: LineItem) -> bool:
     return not concept.is_money or not (item.is_unitless or (are_fractions and "margin" in item.name.lower()))
 
 
+def _concept_names(entries: list[Entry]) -> set[str]:
+    return {entry.concept.name for entry in entries if entry.concept}
+
+
 def _settle_cash_flows(entries: list[Entry], glossary: Glossary) -> None:
-    names = {entry.concept.name for entry in entries if entry.concept}
+    names = _concept_names(entries)
     is_cash_flow = "operating cash flow" in names and not names & {"total assets", "revenue", "current assets"}
     for entry in entries:
         entry.statement = entry.statement or ("cash flow" if is_cash_flow and entry.item.origin.table else None)
@@ -188,54 +195,36 @@ def _settle_cash_flows(entries: list[Entry], glossary: Glossary) -> None:
                 frozenset() if {"end", "beginning"} & set(tokens_of(entry.item.name)) else stemmed("change")
             )
     # Its names run on: "Depreciation and amortization of property, content and other".
-    unnamed = [
-        own
-        for own in entries[:200]
-        if own.statement == "cash flow" and not own.meaning and not _NON_CASH.search(own.item.name)
-    ]
-    starts = [(own, glossary.stems(own.item.name)) for own in unnamed]
-    for concept in (
-        own for own in glossary.concepts.values() if starts and own.statement == "cash flow" and own.name not in names
-    ):
-        found = [
-            entry
-            for entry, stems in starts
-            if any(own[2:] or own[1:] and "depreci" in own for own in concept.synonyms if own == stems[: len(own)])
-        ]
-        if len(found) == 1 and not found[0].meaning:
-            found[0].meaning, found[0].named_by = Meaning(concept, len(concept.synonyms)), (0,)
+    unnamed = (own for own in entries[:200] if own.statement == "cash flow" and not own.meaning)
+    starts = [(own, glossary.stems(own.item.name)) for own in unnamed if not _NON_CASH.search(own.item.name)]
+    for concept in glossary.concepts.values() if starts else ():
+        if concept.statement == "cash flow" and concept.name not in names:
+            long = [own for own in concept.synonyms if len(own) > (1 if "depreci" in own else 2)]
+            found = [entry for entry, stems in starts if any(own == stems[: len(own)] for own in long)]
+            if len(found) == 1 and not found[0].meaning:
+                found[0].meaning, found[0].named_by = Meaning(concept, len(concept.synonyms)), (0,)
 
 
-def _settle_balance_sheet(entries: list[Entry], glossary: Glossary) -> None:
-    """Its totals say what the rows above them are, where no heading does."""
+def _name_grand_totals(entries: list[Entry], glossary: Glossary) -> None:
+    """Of a balance sheet whose totals have no names, the two largest."""
     largest = max((abs(read_number(entry.item.facts[0].number)) for entry in entries), default=0)
     unnamed = [own for own in entries if own.item.name in ("", "total")]
-    grand = [own for own in unnamed if abs(read_number(own.item.facts[0].number)) == largest]
-    for entry in (
-        own for own in unnamed if own.concept and own.concept.name in ("total assets", "total liabilities and equity")
-    ):
-        entry.meaning, entry.named_by = None, ()
-    for entry, name in zip(grand, ("total assets", "total liabilities and equity"), strict=False):
+    for entry in unnamed:
+        if entry.concept and entry.concept.name in _GRAND_TOTALS:
+            entry.meaning, entry.named_by = None, ()
+    grand = (own for own in unnamed if abs(read_number(own.item.facts[0].number)) == largest)
+    for entry, name in zip(grand, _GRAND_TOTALS, strict=False):
         entry.meaning, entry.named_by = Meaning(glossary.concepts[name], 0), tuple(range(len(entry.parts)))
-    kinds = {
-        "current assets": "current assets",
-        "total assets": "noncurrent assets",
-        "current liabilities": "current liabilities",
-    }
-    kinds |= dict.fromkeys(("total liabilities", "shareholders' equity", "total equity"), "noncurrent liabilities")
+
+
+def _mark_terms(entries: list[Entry]) -> None:
+    """A balance sheet's totals say which rows above them are current, where no heading does."""
     start = 0
-    for at, entry in enumerate(
-        entries if any(own.concept and own.concept.name == "current assets" for own in entries) else ()
-    ):
-        if entry.concept and entry.concept.name in kinds:
-            for above in (
-                own
-                for own in entries[start:at]
-                if not own.near & (_TERM | stemmed("equity assets liabilities") - stemmed(kinds[entry.concept.name]))
-            ):
-                above.near |= (
-                    stemmed(kinds[entry.concept.name]) if start or entry.concept.name == "current assets" else set()
-                )
+    for at, total in enumerate(entries if "current assets" in _concept_names(entries) else ()):
+        if total.concept and (words := _ABOVE.get(total.concept.name)):
+            others = _TERM | stemmed("equity assets liabilities") - words
+            for entry in entries[start:at] if start or total.concept.name == "current assets" else ():
+                entry.near |= frozenset() if entry.near & others else words
             start = at + 1
 
 

@@ -49,8 +49,8 @@ def _retrieved(index: Index, words: Words) -> tuple[list[Entry], list[Passage]]:
     for word in sorted(words):
         entries, passages = list(index.candidates(frozenset({word}), None)), list(index.sentences(frozenset({word})))
         weight = 1 / math.log(2 + len(entries) + len(passages))
-        rows.update(dict.fromkeys(entries, weight))  # type: ignore[arg-type]
-        sentences.update(dict.fromkeys(passages, weight))  # type: ignore[arg-type]
+        rows.update(dict.fromkeys(entries, weight))
+        sentences.update(dict.fromkeys(passages, weight))
     best = [entry for entry, _ in rows.most_common(200) if not entry.item.tag or not index.has_statements]
     origins = list(dict.fromkeys(entry.item.origin for entry in best))[:TABLES]
     kept = []

@@ -94,10 +94,12 @@ class Glossary:
     def __init__(self, extra: Sequence[Path] = ()) -> None:
         rows = [(row, path is not SHIPPED) for path in (SHIPPED, *extra) for row in _rows(path)]
         self._same: dict[tuple[str, ...], tuple[str, ...]] = {}
+        self._starts: set[str] = set()
         for row, _ in (own for own in rows if own[0].kind == "word"):
             spelt = self.stems(row.name)
-            self._same |= {tuple(stems_of(tokens_of(name))): spelt for name in row.names[1:]}
-        self._starts = {phrase[0] for phrase in self._same if phrase}
+            phrases = [phrase for name in row.names[1:] if (phrase := tuple(stems_of(tokens_of(name))))]
+            self._same |= dict.fromkeys(phrases, spelt)
+            self._starts.update(phrase[0] for phrase in phrases)
         self.concepts: dict[str, Concept] = {}
         self._meanings: defaultdict[Words, list[Meaning]] = defaultdict(list)
         self._squeezed: dict[str, Words] = {}
@@ -118,10 +120,8 @@ class Glossary:
         """Its concept is the one with the longest synonym among its words. One of `names` never merely asks."""
         stems = self._marked_stems(text)
         order = [stem for stem, _ in stems]
-        every, required = (
-            frozenset(order),
-            frozenset(stem for stem, asks in stems if not asks or stem in names) - optional,
-        )
+        every = frozenset(order)
+        required = frozenset(stem for stem, asks in stems if not asks or stem in names) - optional
         found = [
             (len(words & required), len(words), meaning.concept.is_measure, words, meaning.concept)
             for words, meanings in self._meanings.items()
@@ -140,14 +140,8 @@ class Glossary:
         if concept.is_balance:
             rest |= self.words(" ".join(EVENTS.intersection(tokens_of(text)))) - words
         rest -= {"percent", "ratio"} if concept.is_measure else set()
-        return Wording(
-            text,
-            rest | words,
-            (every - rest - words) | optional,
-            concept,
-            rest,
-            frozenset() if head & words else head - SOFT,
-        )
+        head = frozenset() if head & words else head - SOFT
+        return Wording(text, rest | words, (every - rest - words) | optional, concept, rest, head)
 
     def _words(self, name: str) -> Words:
         """A name in capitals may have lost the breaks between its words."""
@@ -161,9 +155,8 @@ class Glossary:
         """Each with whether it only asks."""
         tokens = tokens_of(text)
         stems, found, at = stems_of(tokens), [], 0
-        starts = getattr(self, "_starts", None)
         while at < len(tokens):
-            sizes = range(min(4, len(tokens) - at), 0, -1) if starts is None or stems[at] in starts else ()
+            sizes = range(min(4, len(tokens) - at), 0, -1) if stems[at] in self._starts else ()
             size = next((size for size in sizes if tuple(stems[at : at + size]) in self._same), 0)
             asks = size < 2 and only_asks(tokens[at], stems[at])
             if size:

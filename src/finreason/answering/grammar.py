@@ -30,7 +30,8 @@ _SHARE = one_of(r"percent(?:age)?|%|share|proportion|portion|fraction|part|slice
 _MOVES = one_of(r"""chang(?:e[sd]?|ing)|(?:in|de)creas(?:e[sd]?|ing)|declined?|difference|differ|delta|varia(?:nce|tion)
     |mov(?:ed?|ement)|ris(?:e|en)|rose|f[ae]ll(?! due)|drop(?:ped)?|sw[iu]ng|jump(?:ed)?|climb(?:ed)?|shr[iau]nk
     |improve(?:d|ment)?|expan(?:d|ded|sion)|widen(?:ed)?|narrow(?:ed)?|gr[eo]wn?|(?:go|went|gone) (?:up|down)
-    |up or down|fluctuation|reduction|buil[dt][ -]?up|(?:trend|shift|slip|slid|dip|surge|tick)(?:p?e?d)?(?: up| down)?""")
+    |up or down|fluctuation|reduction|buil[dt][ -]?up
+    |(?:trend|shift|slip|slid|dip|surge|tick)(?:p?e?d)?(?: up| down)?""")
 _MORE = one_of("higher|lower|more|less|larger|smaller|bigger|greater")
 _HIGHEST = one_of(r"highest|most(?! recent)|largest|biggest|greatest|best|strongest|peak\w*|max\w*")
 _LOWEST = one_of(r"lowest|least|smallest|worst|weakest|fewest|minimum|bottom(?:ed)? out")
@@ -48,7 +49,8 @@ _CUES: dict[Across, str] = {
         |\bwhat (?:percent\w*|%|rate)(?= (?:did|has|have|was|were) .*\b{_MOVES}\b)|\bhow (?:fast|quickly)
         |\bby what (?:percent\w*|%)""")
     + r"(?!\w)",
-    "change": rf"\b{_MOVES}\b|\b{_MORE}\b(?=.*{_P}.*than| (?:is|was) (?:that|it|this) than)|(?<!add |sum )\b(?:up|down)\b(?=.*{_GROUP})",
+    "change": rf"\b{_MOVES}\b|\b{_MORE}\b(?=.*{_P}.*than| (?:is|was) (?:that|it|this) than)|(?<!add |sum )\b"
+    rf"(?:up|down)\b(?=.*{_GROUP})",
     "sum": r"\b(?:cumulative(?:ly)?|combined|(?:al)?together|in (?:total|all)|sum(?:med)?|add(?:ed)? up|aggregate)\b",
 }
 _REST_OF_A_CHANGE = rf"\b(?:{_MOVES}|{_MORE}|growth|compound\w*|rate(?= (?:did|of|was))|than|since)\b"
@@ -64,11 +66,13 @@ _AFTER_A_COMMA = {
 _PRODUCTS = {
     r" (?:and (?:then )?)?divided?(?: that| it)? by ": "divide",
     r"(?<!many) times (?!interest)| (?:and )?multipl(?:y|ied)(?: that| it)? by ": "multiply",
-    rf" over (?!(?:the )?(?:{_P}|period|time|last|past|those|these|from|that|all|span|combined|together|in |$))": "divide",
+    rf" over (?!(?:the )?(?:{_P}|period|time|last|past|those|these|from|that|all|span|combined|together|in "
+    r"|$))": "divide",
 }
 _SUMS = {
     r" plus |(?:,| and)(?: and)?(?: then)? add(?: back)? ": "add",
-    r" minus | less (?!than)|(?:,| and)(?: and)?(?: then)? (?:subtract|deduct|take away) | after (?:subtract|deduct)(?:ing)? ": "subtract",
+    r" minus | less (?!than)|(?:,| and)(?: and)?(?: then)? (?:subtract|deduct|take away) | after "
+    r"(?:subtract|deduct)(?:ing)? ": "subtract",
 }
 _A, _B = "(?P<a>.+?)", "(?P<b>.+)"
 _SCENARIO = r"\b(?:budget|forecast|plan|estimate)(?:ed|ned|d)?\b"
@@ -263,19 +267,7 @@ def _operands(text: str, wants_percent: bool) -> Iterator[tuple[str, str, str]]:
     if share and not _names(share["before"]) and (wants_percent or not share["much"]):
         yield "share", part(share, "a"), share["before"] + part(share, "b")
     for name, pattern in () if has_signs else _PHRASES:
-        match = re.fullmatch(pattern, masked)
-        if (
-            match
-            and (
-                _names(match["b"])
-                or _names(match["a"])
-                and name != "share"
-                or "as" in text.split()
-                or "ratio" in text
-                or re.search(r"\d", re.sub(_P, "", match["b"]))
-            )
-            and (_names(match["a"]) or re.search(r"§|\b(?:that|this|it)\b", match["a"]))
-        ):
+        if (match := re.fullmatch(pattern, masked)) and _has_two_parts(name, match, text):
             lead = re.findall(rf"{_GROUP}|{_P}", text[: min(match.start("a"), match.start("b"))])
             second = (
                 re.sub(r" (?:ratio|multiple)\b", "", part(match, "b")) if "multiple)" in pattern else part(match, "b")
@@ -298,6 +290,13 @@ def _operands(text: str, wants_percent: bool) -> Iterator[tuple[str, str, str]]:
                 yield (
                     ("subtract", first, second) if difference else ("add", f"{'sum ' * (', ' in first)}{first}", second)
                 )
+
+
+def _has_two_parts(name: str, match: re.Match[str], text: str) -> bool:
+    """Either may be a period, a number or an earlier answer. But "the share of Europe" names no whole."""
+    has_first = _names(match["a"]) or re.search(r"§|\b(?:that|this|it)\b", match["a"])
+    has_second = _names(match["b"]) or (_names(match["a"]) and name != "share")
+    return bool(has_first) and (has_second or "as" in text.split() or "ratio" in text)
 
 
 def _governs(cue: Cue, text: str, operation: Operation) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from finreason.answering.entries import Entry
@@ -214,6 +215,10 @@ class Matcher:
             is_a_sale = concept.name == "revenue" and not re.search(r"(?i)sales|revenue", entry.item.name)
             if is_another or is_a_part or is_a_sale or (concept.is_money and not (fact.currency or fact.scale)):
                 return None
+        # "Accumulated depreciation" is no depreciation.
+        stems = self._index.glossary.stems(entry.item.name)
+        if any(first in extra & MARKED and second in words - SOFT for first, second in pairwise(stems)):
+            return None
         extra &= named.required
         return (
             EXTRA * len(elsewhere)

@@ -15,14 +15,17 @@ _ASKS = one_of(r"""what|how|which|when|by (?:how|what)|(?:in|at) (?:which|what)|
     |give|take|divide|subtract|add|extract|pull|evaluate|measure|estimate""")
 _WANTS = r"(?:(?:i|we)(?:'d| would)? )?(?:still |just |also |now |really )?(?:needs?|wants?|like to know|wonder)\b"
 # Who asks, and why. Nothing in it bears on the answer.
-_ROLE = one_of(r"""assum\w+ (?:that )?you|you are|you're|act(?:ing)? as|imagine|put yourself|suppose you|to (?:judge|gauge|assess|see|test)|pretend|suppose you
-    |.*\b(?:perspective|standpoint|role|shoes|point of view) of|as (?:if|an? (?:\w+ ){0,3}(?:analyst|investor|banker))""")
+_ROLE = one_of(r"""assum\w+ (?:that )?you|you are|you're|act(?:ing)? as|imagine|put yourself|suppose you
+    |to (?:judge|gauge|assess|see|test)|pretend
+    |.*\b(?:perspective|standpoint|role|shoes|point of view) of
+    |as (?:if|an? (?:\w+ ){0,3}(?:analyst|investor|banker))""")
 _NARRATES = one_of(r"""i|we|my|our|this is for|for (?:an?|our|my|this)|quick|one more|sanity|as part of
     |to (?:build|fill|finish|update|check)""")
 _INSTRUCTS = r"(?:(?:please|just|only|but|and|both|all|primarily|strictly|when) )*" + one_of(
     r"""assum\w+|us(?:e|ing)|answer\w*|round\w*|bas(?:e|ed|ing)|keep|approach|address|respond|present|convert|rely\w*
     |according|consider\w*|taking into|in agreement|look\w*|going (?:by|back)|working from|following|refer\w*|draw\w*
-    |by (?:drawing|using|relying)|ignor\w+|with reference|leaving out|counting|showing|with no|with a (?:negative|minus)|not the|no \w+
+    |by (?:drawing|using|relying)|ignor\w+|with reference|leaving out|counting|showing|with no
+    |with a (?:negative|minus)|not the|no \w+
     |(?:give|giving|state|stating|express|report|show|provide) (?:it|an? (?:response|solution)|your
     |the (?:answer|result|figure|rate)(?= ?$| ?[,.]| (?:to|in|as) ))|as (?:shown|reported|stated|per|the ¶)|per the
     |i\.e\.|that is|meaning|including its|in both cases|each at|calculate what was asked|\w+ \(?or extract|the answer
@@ -39,17 +42,24 @@ _DEFINITIONS = [
     re.compile(pattern)
     for pattern in (
         rf"(.*?),? (?:which|that) (?:i|we) {_BY_VERB} (?:as|by) (.+)",
-        rf"([^(]*?(?:\([^()]*\)[^(]*?)*),? (?:which |that )?(?:is |are |being |should be )?{_PARTICIPLE} (?:\w+ )?(?:as|by):? (.+)",
-        rf"(?:please |so |(?:.* )?(?:i|we|they|team|let's|you) )?{_BY_VERB} (.+?) (?:as|by|to be) (?!an? (?:%|\w+) of)(.+)",
+        rf"([^(]*?(?:\([^()]*\)[^(]*?)*),? (?:which |that )?(?:is |are |being |should be )?{_PARTICIPLE} (?:\w+ )?"
+        r"(?:as|by):? (.+)",
+        rf"(?:please |so |(?:.* )?(?:i|we|they|team|let's|you) )?{_BY_VERB} (.+?) (?:as|by|to be) "
+        r"(?!an? (?:%|\w+) of)(.+)",
+        r"(.+), as (?!an? )(.+)",
         r"let (.+?) (?:be|equal) (.+)",
         r"([^=(]+?(?:\([^()]*\))?),? ?(?:=|\bequals\b|\bmeans\b|\bmeaning\b|\bi mean\b|\bi\.e\.,?) ?(.+)",
-        rf"(?!{_ASKS}\b)([^?]{{1,70}}?) (?:is|are|being|should be|as) (?:just |simply )?(?!an? \S+ of)([^?]*{_ARITHMETIC}[^?]*)",
+        rf"(?!{_ASKS}\b)([^?]{{1,70}}?) (?:is|are|being|should be|as) (?:just |simply )?(?!an? \S+ of)"
+        rf"([^?]*{_ARITHMETIC}[^?]*)",
     )
 ]
 _SENTENCE_END = re.compile(
     r"(?<!\b[a-z]\.[a-z])(?<!\b(?:vs|co|no))(?<!\binc)(?<!\b(?:corp|incl|excl))[.!](?= |$)|(?<=\?)|;"
 )
-_STARTS_A_DEFINITION = rf"(?!\w+ed as|which )(?:[\w&-]+ ){{1,5}}(?:is|are|as|means|being|equals|=) (?!an? \S+ of)[^,]*(?:{_ARITHMETIC}|mean of)"
+_STARTS_A_DEFINITION = (
+    rf"(?!\w+ed as|which )(?:[\w&-]+ ){{1,5}}(?:is|are|as|means|being|equals|=) (?!an? \S+ of)[^,]*"
+    rf"(?:{_ARITHMETIC}|mean of)"
+)
 _BREAK = re.compile(
     one_of(rf"""(?:[,:]| -| \u2014)(?: and)?(?: then)? (?!(?:divide (?:by|that|it)|subtract|add back)\b)(?={_ASKS}\b)
     | and (?:then )?(?=tell|report|give|provide|compute|calculate)|(?:[,:]|\b(?:and|but|so)) (?={_WANTS})
@@ -58,7 +68,8 @@ _BREAK = re.compile(
 _TRAILER = re.compile(
     one_of(rf"""(?:,| -| \u2014| and) (?={_INSTRUCTS}(?!\w))| (?=(?:using|based on|according to|assuming|going by)\b)
     | (?=as (?:shown|reported|stated|the ¶))|(?<!return) (?=(?:on|with|from) (?:the )?(?:average|closing|ending|‡) \w)
-    |,? (?=(?:taking|showing|treating|counting|to get) )|, (?=(?:with|where|including|excluding the current|which excludes|and we|and i) )""")
+    |,? (?=(?:taking|showing|treating|counting|to get) )
+    |, (?=(?:with|where|including|excluding the current|which excludes|and we|and i) )""")
 )
 _BRACKETS = re.compile(r"\(([^()]*(?:\([^()]*\)[^()]*)*)\)")
 _OPENS_AN_OPERAND = re.compile(r"(?:^|[-+*/(]|\b(?:by|minus|plus|less|times|over|is|was|of|calculate|compute)) ?$")
@@ -143,13 +154,8 @@ def _clauses(sentence: str, question: Question) -> Iterator[str]:
     )
     carried = ""
     for clause, following in zip(leading, [*leading[1:], last], strict=False):
-        stands_alone = (
-            _definition(following)
-            or _ASIDE.match(clause)
-            or re.match(rf"{_ASKS}\b", clause)
-            or "¶" in clause
-            or _definition(clause)
-        )
+        defines = _definition(clause) or _definition(following)
+        stands_alone = defines or _ASIDE.match(clause) or re.match(rf"{_ASKS}\b", clause) or "¶" in clause
         if stands_alone or has_operator(clause) or (cue_in(last) and clause.count("§") > 1 and "compar" in clause):
             yield from _parts(carried + clause, question)
             carried = ""

@@ -52,13 +52,13 @@ class Rules:
         named = [timing.periods[int(at)] for at in re.findall(r"§(\d+)", ask)] or timing.periods
         node = undated(node) if len(set(named)) == 1 else node
         if (
-            timing.count
+            timing.length
             and not span_of(node)
             and not timing.names_a_change
             and not re.search(r"\b(?:total|over|across)\b", ask)
         ):
             raise NotFound("It names several periods; ask for one, or for their change, sum or average.")
-        if not span_of(node) and (timing.names_a_change or timing.count):
+        if not span_of(node) and (timing.names_a_change or timing.length):
             node = Span("growth", node, tuple(named[:2])) if timing.names_a_change else Span("sum", node)
         turn = Turn(reading, node, max(named, key=lambda own: own[:2], default=None))
         return followed_up(turn, self.turns, self._index) if self.turns else turn

@@ -97,7 +97,7 @@ class Search:
         return bool(match.unasked) and match.entry.item.name not in match.unasked and not is_marked
 
     def _chosen(self, best: _Candidate, candidates: list[_Candidate], wording: Wording, *, is_unchecked: bool) -> Found:
-        """Of equals that differ: the one that most others confirm, the longer series, or the one named to the letter."""
+        """Of equals that differ: that which most others confirm, the longer series, or that named to the letter."""
         asked, candidates = set(tokens_of(wording.text)), [best, *(own for own in candidates[:40] if own is not best)]
 
         def support(own: _Candidate) -> tuple[int, float, int, bool]:

@@ -53,11 +53,11 @@ class Spans:
         given = named[0] if named else period
         if given and span.is_range:
             return [given, self._latest()]
-        if span.kind == "cagr" and not self._timing.count:
+        if span.kind == "cagr" and not self._timing.length:
             raise NotFound("A compound growth rate needs a first and a last period.", is_final=True)
         last = given or self._latest()
         return [
-            last.earlier(self._timing.count or (max(last.months, 0) or 3 if self._timing.is_sequential else 12)),
+            last.earlier(self._timing.length or (max(last.months, 0) or 3 if self._timing.is_sequential else 12)),
             last,
         ]
 
@@ -84,7 +84,7 @@ class Spans:
 
     def _run(self, span: Span, named: list[Period], period: Period | None, is_in_formula: bool) -> list[Period]:
         """Every period of a range, of "the last three years", or of a year's quarters."""
-        given, count, grain = named[-1] if named else period, self._timing.count, self._timing.grain
+        given, count, grain = named[-1] if named else period, self._timing.length, self._timing.grain
         is_of_one = not span.is_range and (is_in_formula or (given and not count and not grain))
         if span.kind == "average" and is_of_one and self._is_balance(given):
             last = given or self._latest()
@@ -139,6 +139,7 @@ class Spans:
 def _compound(old: Quantity, new: Quantity, months: int) -> Quantity:
     if old.value <= 0 or new.value <= 0:
         raise NotFound("A compound growth rate needs two positive numbers.", Cause.IMPOSSIBLE)
-    exponent = calculate("divide", *map(constant, (12, months) if months % 12 else (1, months // 12)))
+    above, below = (12, months) if months % 12 else (1, months // 12)
+    exponent = calculate("divide", constant(above), constant(below))
     rate = calculate("subtract", calculate("exp", calculate("divide", new, old), exponent), constant(1))
     return rate._replace(is_share=True).traced(Trace(definitions=("CAGR = (last / first) ^ (1 / years) - 1",)))

@@ -38,7 +38,7 @@ class Timing(NamedTuple):
     periods: list[Period]
     scenarios: list[str]  # as "2025E" names one
     grain: int | None  # the months of each period in a range, where it says "quarterly"
-    count: int | None  # the months in "the last three years"
+    length: int | None  # the months in "the last three years"
     is_sequential: bool  # a change is from the period just before, and not from a year before
     names_a_change: bool
     is_trailing: bool  # it asks for trailing twelve months, and gives no date
@@ -94,16 +94,8 @@ class Timer:
         )
         count = count_named(counts[0].match["count"]) * (counts[0].months or 12) if counts else None
         scenarios = [own.mention.scenario for own in dated if own.mention.scenario]
-        return Timing(
-            text,
-            periods,
-            scenarios,
-            grain,
-            count,
-            is_sequential,
-            is_sequential or is_yearly,
-            span.is_trailing and not dated,
-        )
+        names_a_change, is_trailing = is_sequential or is_yearly, span.is_trailing and not dated
+        return Timing(text, periods, scenarios, grain, count, is_sequential, names_a_change, is_trailing)
 
     def _dated(self, dated: list[Found], relatives: list[_Relative], span: Mention, text: str) -> list[_Place]:
         """Takes from `relatives` each that gives a mention its year, as in "the first quarter of last year"."""
@@ -202,7 +194,7 @@ def _relatives_in(text: str) -> tuple[list[_Relative], str]:
 
 
 def _span_among(loose: list[Found], dated: list[Found], text: str) -> Mention:
-    """A length that stands apart from its date. One in an earlier sentence does not change a period that has its own."""
+    """A length apart from its date. One in an earlier sentence does not change a period that has its own."""
     for own in loose:
         is_apart = dated and dated[-1].mention.months and ". " in text[own.end : dated[-1].start]
         if (own.mention.months or own.mention.is_to_date) and not is_apart:

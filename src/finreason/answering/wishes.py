@@ -15,7 +15,8 @@ _SCALE = re.compile(
 )
 _WHOLE_UNITS = re.compile(rf"\bin (?:whole|actual|full|plain|raw|exact|single) (?:{_MONEY}|units)")
 _IN_MONEY = re.compile(
-    rf"\bin (?:total )?{_MONEY}(?: terms)?(?![\w$])(?! per)|\b(?:dollar|absolute)(?= (?:change|amount|[id]\w+se|growth|diff))"
+    rf"\bin (?:total )?{_MONEY}(?: terms)?(?![\w$])(?! per)|\b(?:dollar|absolute)"
+    r"(?= (?:change|amount|[id]\w+se|growth|diff))"
 )
 _IN_PERCENT = re.compile(
     one_of(r"""\bin (?:units of )?(?:percent(?:s|age)?(?: terms| points?)?|%)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from finreason.periods import MONTH_PATTERN, YEAR_PATTERN
 
-NUMBER_WORDS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+NUMBER_WORDS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 COUNT = rf"(?:{'|'.join(NUMBER_WORDS)}|\d\d?)"
 
 _MONTHS = [name[:3] for name in MONTH_PATTERN.split("|")]
@@ -91,9 +91,7 @@ class Mention(NamedTuple):
         return date(year, self.month, min(self.day or last, last))
 
     def filled_from(self, other: Mention) -> Mention:
-        own = Mention(
-            *(theirs if mine is None or mine is False else mine for mine, theirs in zip(self, other, strict=True))
-        )
+        own = Mention._make(mine or theirs for mine, theirs in zip(self, other, strict=True))
         # "Year ended December 31, 2018" may stand above "First quarter".
         return own._replace(months=other.months) if other.part and not self.part and self.months == 12 else own
 

@@ -37,9 +37,9 @@ class Headings:
         if (
             last
             and last.name
+            and name
             and indent > last.indent + SLACK
             and "total" not in f"{name} {last.name}".lower()
-            and name
         ):
             self._open_under_outer(last)
             self.rows.add(last.name)

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import combinations_with_replacement, pairwise
-from statistics import median, mode
-from typing import NamedTuple
+from statistics import mode
 
 from finreason.documents.amounts import CURRENCY, is_amount, without_footnotes
+from finreason.documents.column_names import header_names
 from finreason.documents.dates import Mention, split_period
+from finreason.documents.positions import Cell, Line, nearest_column
 from finreason.documents.rows import MAX_COLUMNS, Row, Section, TooLarge
 from finreason.documents.statements import titled_statement
 from finreason.documents.tables import NO_VALUE, YEAR
@@ -19,43 +19,8 @@ MOST_HEADINGS = 6
 MOST_TIERS = 8
 HEADER_GAP = 2.6
 PARAGRAPH_GAP = 1.6
-# Of a column's width: how far off its columns' middle a centred name may stand.
-CENTRED = 0.4
-WIDEST_SPAN = 16
 
 _UNFINISHED = re.compile(r"(?:[,;&(\u2013\u2014-]|\b(?:and|or|of|to|for|in|from|by|on|the|at|with|before|net))$")
-
-
-class Cell(NamedTuple):
-    left: float
-    right: float
-    text: str
-    words: tuple[Cell, ...] = ()
-
-    @property
-    def middle(self) -> float:
-        return (self.left + self.right) / 2
-
-    def overlap(self, other: Cell) -> float:
-        return min(self.right, other.right) - max(self.left, other.left)
-
-    def then(self, other: Cell, space: str = " ") -> Cell:
-        return Cell(self.left, other.right, f"{self.text}{space}{other.text}", self.words + other.words)
-
-
-class Line(NamedTuple):
-    where: str
-    cells: list[Cell]
-    indent: float = 0
-    gap: float = 1  # from the line before, in lines
-    page: int | None = None
-    is_aligned: bool = True  # text pasted with single spaces is not
-
-    def row(self, cells: list[str]) -> Row:
-        return Row(self.where, cells, self.indent, self.page)
-
-    def text(self) -> str:
-        return " ".join(cell.text for cell in self.cells)
 
 
 @dataclass
@@ -141,17 +106,7 @@ def _continues(block: _Block, pending: list[Line], numbers: list[Cell]) -> bool:
 
 def _section(block: _Block, faults: list[str], has_spans: bool) -> Section:
     data = [(line, first) for line, first in block.lines if first is not None]
-    # A stray number within a name is no column.
-    usual = mode(len(line.cells) - first for line, first in data)
-    block.edge = (
-        min(
-            line.cells[first].left
-            for line, first in data
-            if len(line.cells) - first >= usual and (first or len(data) < 3 or all(not own for _, own in data))
-        )
-        if any(first and len(line.cells) - first >= usual for line, first in data)
-        else block.edge
-    )
+    block.edge = _edge(data) or block.edge
     text, header, headings = _split(block)
     if has_spans:
         data = [(line, min(first, int(line.cells[0].left <= block.margin))) for line, first in data]
@@ -161,36 +116,41 @@ def _section(block: _Block, faults: list[str], has_spans: bool) -> Section:
     if not is_aligned or len(columns) < block.width:
         columns = max((line.cells[first:] for line, first in data), key=len)
     firsts = {id(line): first for line, first in data}
-    body: list[Row] = []
-    for line in (*headings, *(line for line, _ in block.lines)):
+    lines, body = [*headings, *(line for line, _ in block.lines)], list[Row]()
+    for line in lines:
         if (first := firsts.get(id(line))) is None:
             if not any(NO_VALUE.fullmatch(cell.text) for cell in line.cells[1:]):
                 body.append(line.row([line.text()]))
         elif is_aligned or len(line.cells) - first == len(columns):
-            cells = [""] * len(columns)
-            for at, cell in enumerate(line.cells[first:]):
-                at = at if len(line.cells) - first == len(columns) else _nearest(cell, columns)
-                cells[at] = cells[at] or without_footnotes(cell.text)
-            body.append(line.row([without_footnotes(" ".join(cell.text for cell in line.cells[:first])), *cells]))
+            body.append(_row(line, first, columns))
         else:
             faults.append(f"{line.where}: cannot tell which columns its numbers are in, and left them out")
-    names, units = _names(header, block, columns, has_spans)
-    wrapped = (
-        set()
-        if has_spans
-        else {
-            line.where + line.text() for line in (*headings, *(own for own, _ in block.lines)) if _reaches(line, block)
-        }
-    )
-    header_rows = [header[-1].row(names)] if header else []
-    return Section([*_paragraphs(text), *units], header_rows, body if has_spans else _unwrapped(body, wrapped))
+    names, units = header_names(header, columns, block.margin, block.edge, has_spans=has_spans)
+    if not has_spans:
+        body = _unwrapped(body, {line.where + line.text() for line in lines if _reaches(line.cells[0], block)})
+    return Section([*_paragraphs(text), *units], [line.row(names) for line in header[-1:]], body)
 
 
-def _reaches(line: Line, block: _Block) -> bool:
-    """As a name does that had to be wrapped."""
-    return line.cells[0].right > block.margin + 0.8 * (block.edge - block.margin) and not block.is_among_columns(
-        line.cells[0]
-    )
+def _edge(data: list[tuple[Line, int]]) -> float | None:
+    """Where the numbers of the named rows start. A stray number within a name is no column."""
+    usual = mode(len(line.cells) - first for line, first in data)
+    full = [(line, first) for line, first in data if len(line.cells) - first >= usual]
+    if not any(first for _, first in full):
+        return None
+    return min(line.cells[first].left for line, first in full if first or len(data) < 3)
+
+
+def _row(line: Line, first: int, columns: list[Cell]) -> Row:
+    numbers, cells = line.cells[first:], [""] * len(columns)
+    for at, cell in enumerate(numbers):
+        at = at if len(numbers) == len(columns) else nearest_column(cell, columns)
+        cells[at] = cells[at] or without_footnotes(cell.text)
+    return line.row([without_footnotes(" ".join(cell.text for cell in line.cells[:first])), *cells])
+
+
+def _reaches(name: Cell, block: _Block) -> bool:
+    """As one does that had to be wrapped."""
+    return name.right > block.margin + 0.8 * (block.edge - block.margin) and not block.is_among_columns(name)
 
 
 def _split(block: _Block) -> tuple[list[Line], list[Line], list[Line]]:
@@ -240,113 +200,27 @@ def _columns(cells: list[Cell]) -> list[Cell]:
     return columns
 
 
-def _nearest(cell: Cell, columns: Sequence[Cell]) -> int:
-    return max(range(len(columns)), key=lambda at: cell.overlap(columns[at]))
-
-
-def _names(header: list[Line], block: _Block, columns: list[Cell], has_spans: bool) -> tuple[list[str], list[Row]]:
-    """The corner's text and each column's name, and the units that the header states for them all."""
-    widths = [right.right - left.right for left, right in pairwise(columns)]
-    width = median(widths) if widths else 2 * (columns[0].right - columns[0].left)
-    # Numbers stand at the right of their columns, and names over the middle.
-    zones = [
-        Cell(min(own.left, own.right - min(room, 1.5 * width)), own.right, "")
-        for own, room in zip(columns, [width, *widths], strict=True)
-    ]
-    corner, names, units = list[str](), [""] * len(columns), []
-    for line in reversed(header):
-        if line.is_aligned:
-            cells = [
-                cell
-                for cell in line.cells
-                if cell.right > (block.edge if has_spans else zones[0].left) and cell.left > block.margin
-            ]
-        else:
-            cells = line.cells[-len(columns) :]
-        corner[:0] = [cell.text for cell in line.cells if cell not in cells]
-        cells = [
-            cell._replace(text=without_footnotes(cell.text)) for cell in cells if not re.fullmatch(r"\(\w\)", cell.text)
-        ]
-        if len(cells) == 1 and is_units(cells[0].text):
-            units.append(line.row([cells[0].text]))
-        elif cells:
-            if has_spans:
-                texts = [next((cell.text for cell in cells if cell.overlap(column) > 0), "") for column in columns]
-            else:
-                texts = _upper_tier(cells, zones, names, width) if any(names) else _lowest_tier(cells, columns, zones)
-            names = [f"{text} {name}".strip() for text, name in zip(texts, names, strict=True)]
-    return [" ".join(corner), *names], units
-
-
-def _lowest_tier(cells: list[Cell], columns: list[Cell], zones: list[Cell]) -> list[str]:
-    """Close-set names may have run together into one cell."""
-    if len(cells) == len(zones):
-        return [cell.text for cell in cells]
-    texts = [""] * len(zones)
-    for cell in cells:
-        is_several = sum(cell.overlap(column) > 0 for column in columns) > 1
-        for part in cell.words if is_several and cell.words else [cell]:
-            if part.overlap(zones[at := _nearest(part, zones)]) > 0:
-                texts[at] = f"{texts[at]} {part.text}".strip()
-    return texts
-
-
-def _upper_tier(cells: list[Cell], zones: list[Cell], lower: list[str], width: float) -> list[str]:
-    if len(cells) == len(zones):
-        return [cell.text for cell in cells]
-    # The names below often repeat under each name above: 2024, 2023, 2024, 2023.
-    groups: list[list[str]] = [[]]
-    for name in lower:
-        if name and name in groups[-1]:
-            groups.append([])
-        groups[-1].append(name)
-    has_periods = any(split_period(name)[0] != Mention() for name in (lower[-1], cells[0].text))
-    if len(groups) == len(cells) > 1 and has_periods and all(len(group) > 1 for group in groups):
-        return [cell.text for cell, group in zip(cells, groups, strict=True) for _ in group]
-    texts = [""] * len(zones)
-    nearest = [min(cells, key=lambda cell: abs(cell.middle - zone.middle)) for zone in zones]
-    for cell in cells:
-        own = _nearest(cell, zones)
-        is_wrapped = cell.right - cell.left < 1.1 * width and abs(cell.middle - zones[own].middle) < CENTRED * width
-        covered = [at for at, zone in enumerate(zones) if cell.overlap(zone) > 0.3 * min(width, cell.right - cell.left)]
-        is_over_periods = split_period(lower[own])[0].has_year and len(cells) < len(zones) / 2 + 1
-        if not is_wrapped or is_over_periods or split_period(cell.text)[0] != Mention():
-            near = [at for at, closest in enumerate(nearest) if closest is cell and abs(at - own) < WIDEST_SPAN]
-            centred = [
-                list(range(first, last + 1))
-                for first, last in combinations_with_replacement(near, 2)
-                if abs((zones[first].left + zones[last].right) / 2 - cell.middle) < CENTRED * width
-            ]
-            covered = max([covered, *centred], key=len)
-        for at in covered:
-            texts[at] = f"{texts[at]} {cell.text}".strip()
-    return texts
-
-
 def _unwrapped(body: list[Row], reaching: set[str]) -> list[Row]:
     """A long name runs over several lines, with its numbers on the first or the last."""
     rows: list[Row] = []
     was_long = False
     for row in body:
-        name, last = row.cells[0], rows[-1] if rows else None
-        starts_small = bool(re.match(r"[a-z](?![A-Z])", name))
-        if last and len(last.cells) == 1 and not last.cells[0].endswith(":"):
-            runs_on = starts_small or not name or was_long or bool(_UNFINISHED.search(last.cells[0]))
-        else:
-            runs_on = (
-                bool(last)
-                and len(row.cells) == 1
-                and starts_small
-                and not name.endswith(":")
-                and last is not None
-                and last.cells[0][:1].isupper()
-            )
-        was_long = row.where + name in reaching
-        if last and runs_on:
-            rows[-1] = last._replace(cells=[f"{last.cells[0]} {name}".strip(), *(row.cells[1:] or last.cells[1:])])
+        if rows and _runs_on(rows[-1], row, was_long):
+            last = rows.pop()
+            name = f"{last.cells[0]} {row.cells[0]}".strip()
+            rows.append(last._replace(cells=[name, *(row.cells[1:] or last.cells[1:])]))
         else:
             rows.append(row)
+        was_long = row.where + row.cells[0] in reaching
     return rows
+
+
+def _runs_on(last: Row, row: Row, was_long: bool) -> bool:
+    start, name = last.cells[0], row.cells[0]
+    starts_small = bool(re.match(r"[a-z](?![A-Z])", name))
+    if len(last.cells) == 1 and not start.endswith(":"):
+        return starts_small or not name or was_long or bool(_UNFINISHED.search(start))
+    return len(row.cells) == 1 and starts_small and not name.endswith(":") and start[:1].isupper()
 
 
 def _paragraphs(lines: list[Line]) -> list[Row]:

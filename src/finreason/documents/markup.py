@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from lxml import etree, html
 
 from finreason.documents import layout
-from finreason.documents.layout import Cell, Line
+from finreason.documents.positions import Cell, Line
 from finreason.documents.rows import MAX_COLUMNS, Row, Section, Unreadable
 
 _BLOCKS = {"div", "p", "li", "tr", "table", "caption", "hr", "section", "title", "pre", *(f"h{n}" for n in range(1, 7))}

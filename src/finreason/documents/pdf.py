@@ -13,7 +13,7 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from finreason.documents.amounts import CURRENCY, is_amount
-from finreason.documents.layout import Cell, Line
+from finreason.documents.positions import Cell, Line
 from finreason.documents.progress import counted
 from finreason.documents.rows import MAX_PAGES, TooLarge, Unreadable
 from finreason.documents.statements import titled_statement

@@ -28,6 +28,7 @@ _LISTED = re.compile(r"(?:\s|,|\band\b|\bor\b|\bapproximately\b|\bper share\b)*"
 _COMPARED = re.compile(
     r"(?:\W|\b(?:and|or|in|for|at|on|the|of|as|up|down|from|to|compared|with|versus|vs|against|approximately|about|respectively|during)\b)*"
 )
+_NEXT_CLAUSE = re.compile(r"[,;(]|\b(?:compared|versus|due|primarily|which|as a result|while|and(?=\s*$))\b")
 _MOVES = re.compile(r"\b(?:(?:in|de)creas\w+|gr[eo]w\w*|rose|fell|declin\w+|up|down)\b")
 
 
@@ -41,61 +42,57 @@ def sentence_items(passage: Passage, calendar: FiscalCalendar) -> list[LineItem]
     """An amount is named by the words around it. A list of amounts takes a list of as many periods, in order."""
     sentence = passage.text
     text = sentence.lower() if len(sentence.lower()) == len(sentence) else sentence
-    found = mentions_in(text)
-    amounts = [
-        match
-        for match in _AMOUNT.finditer(text)
-        if (match["currency"] or not any(own.start <= match.start("digits") < own.end for own in found))
-        and not _NUMBERS_A_THING.search(text[max(0, match.start() - 10) : match.start()])
-    ]
-    periods = [
-        own._replace(mention=mention)
-        for own, mention in zip(found, completed([own.mention for own in found]), strict=True)
-        if mention.has_year
-    ]
+    found, undated = mentions_in(text), list(sentence)
+    for own in found:
+        undated[own.start : own.end] = " " * (own.end - own.start)
+    mentions = zip(found, completed([own.mention for own in found]), strict=True)
+    periods = [own._replace(mention=mention) for own, mention in mentions if mention.has_year]
+    lists, origin, items = _lists_of_amounts(text, found), Origin(sentence, sentence=sentence), list[LineItem]()
+    for listed, (name, end) in zip(lists, _names(lists, "".join(undated)), strict=True):
+        for match, period in zip(listed, _periods_of(listed, periods, text, end), strict=True):
+            scale = match["word"] or match["suffix"] or listed[-1]["word"]
+            if match is listed[0] or not period:
+                items.append(LineItem(name, (), (), origin, passage.place))
+                items[-1].is_unitless = bool(match["percent"] or (not scale and PER_SHARE.search(name)))
+            sign, percent = "-" * bool(match["sign"] or match["inner"]), "%" * bool(match["percent"])
+            number, currency = f"{sign}{_plain(match['digits'])}{percent}", currency_in(match["currency"] or "")
+            dated = calendar.period(period.mention) if period else None
+            items[-1].facts.append(Fact(number, dated, scale_named(scale) if scale else 0, currency, "", ""))
+    return items
+
+
+def _lists_of_amounts(text: str, periods: list[Found]) -> list[list[re.Match[str]]]:
     lists: list[list[re.Match[str]]] = []
-    for match in amounts:
+    for match in _AMOUNT.finditer(text):
+        is_date = not match["currency"] and any(own.start <= match.start("digits") < own.end for own in periods)
+        if is_date or _NUMBERS_A_THING.search(text[max(0, match.start() - 10) : match.start()]):
+            continue
+        last = lists[-1][-1] if lists else None
         if (
-            lists
-            and _LISTED.fullmatch(text, lists[-1][-1].end(), match.start())
-            and bool(match["percent"]) == bool(lists[-1][-1]["percent"])
+            last
+            and _LISTED.fullmatch(text, last.end(), match.start())
+            and bool(match["percent"]) == bool(last["percent"])
         ):
             lists[-1].append(match)
         else:
             lists.append([match])
-    undated = list(sentence)
-    for own in found:
-        undated[own.start : own.end] = " " * (own.end - own.start)
-    words, origin, items = "".join(undated), Origin(sentence, sentence=sentence), list[LineItem]()
-    bounds = [0, *(edge for own in lists for edge in (own[0].start(), own[-1].end())), len(text)]
-    subject = ""
-    for at, listed in enumerate(lists):
+    return lists
+
+
+def _names(lists: list[list[re.Match[str]]], words: str) -> Iterator[tuple[str, int]]:
+    """Of each list, with where the next one starts."""
+    bounds, subject = [0, *(edge for own in lists for edge in (own[0].start(), own[-1].end())), len(words)], ""
+    for at in range(len(lists)):
         start, first, last, end = bounds[2 * at : 2 * at + 4]
         before = re.split(r";|\b(?:while|whereas|but)\b", words[start:first])[-1]
-        after = re.split(
-            r"[,;(]|\b(?:compared|versus|due|primarily|which|as a result|while|and(?=\s*$))\b", words[last:end]
-        )[0]
+        # "... rose by 5 to 50, from 45": the later numbers are levels of the same thing.
         if at and _COMPARED.fullmatch(before.lower()):
-            # "... rose by 5 to 50, from 45": the later numbers are levels of the same thing.
-            name = f"{_MOVES.sub(' ', subject) if re.search(r'(?:to|from|with)\W*$', before) else subject} {after}"
+            is_level = re.search(r"(?:to|from|with)\W*$", before)
         else:
             subject = re.split(r"[,;]|\band\b", before, maxsplit=1)[-1] if at else before
-            name = f"{_MOVES.sub(' ', subject) if re.search(r'\bto\W*$', before) else subject} {after}"
-        dated = _periods_of(listed, periods, text, end)
-        for match, period in zip(listed, dated, strict=True):
-            scale = match["word"] or match["suffix"] or listed[-1]["word"]
-            number = (
-                f"{'-' * bool(match['sign'] or match['inner'])}{_plain(match['digits'])}{'%' * bool(match['percent'])}"
-            )
-            own_period = calendar.period(period.mention) if period else None
-            fact = Fact(
-                number, own_period, scale_named(scale) if scale else 0, currency_in(match["currency"] or ""), "", ""
-            )
-            if match is listed[0] or not period:
-                items.append(LineItem(" ".join(name.split()), (), (), origin, passage.place))
-                items[-1].is_unitless = bool(match["percent"] or (not scale and PER_SHARE.search(name)))
-            items[-1].facts.append(fact)
-    return items
+            is_level = re.search(r"\bto\W*$", before)
+        after = _NEXT_CLAUSE.split(words[last:end])[0]
+        yield " ".join(f"{_MOVES.sub(' ', subject) if is_level else subject} {after}".split()), end
 
 
 def _plain(digits: str) -> str:
@@ -115,7 +112,7 @@ def _periods_of(listed: list[re.Match[str]], periods: list[Found], text: str, en
         run for run in runs if position <= run[0].start < end and len(text[position : run[0].start].split()) < 12
     ]
     preceding = [run for run in runs if run[0].start < position]
-    # In "rose to 5 in 2024 from 4" the nearest is that which follows; in "in 2024, it was 5, against 2023" that which leads.
+    # In "rose to 5 in 2024" the period follows, but not in "in 2024 it was 5, more than in 2023".
     if (
         following
         and preceding

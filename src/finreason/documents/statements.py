@@ -7,7 +7,8 @@ Statement = Literal["income", "balance", "cash flow"]
 
 # Without spaces, which a PDF may put inside a word.
 _NAMES: dict[Statement, str] = {
-    "income": r"statements?of(?:consolidated)?(?:operations|income|earnings|loss|profit(?:orloss|andloss)|comprehensive(?:income|loss))"
+    "income": r"statements?of(?:consolidated)?"
+    r"(?:operations|income|earnings|loss|profit(?:orloss|andloss)|comprehensive(?:income|loss))"
     r"|(?:income|earnings|operations)statements?|profit(?:and|&)loss(?:account|statement)?|p&l",
     "balance": r"balancesheets?|statements?of(?:consolidated)?(?:financial(?:position|condition)|condition)",
     "cash flow": r"statements?of(?:consolidated)?cashflows?|cashflows?statements?",
@@ -17,13 +18,15 @@ _TITLES = {
     kind: re.compile(rf"(?:.{{0,60}}(?={_KINDS}))?{_KINDS}*(?:{name})(?P<rest>.*)") for kind, name in _NAMES.items()
 }
 _ONLY_PARTS = re.compile(
-    r"data|informat|detail|parenthet|locat|classif|highlight|summar|select|impact|effect|line|proforma|^(?:and(?!comp|other)|for(?!the)|as(?!of|at)|that|which|are|is|was|were|in|of|by)"
+    r"data|informat|detail|parenthet|locat|classif|highlight|summar|select|impact|effect|line|proforma|^"
+    r"(?:and(?!comp|other)|for(?!the)|as(?!of|at)|that|which|are|is|was|were|in|of|by)"
 )
 # As a sheet's name, or a heading within a table.
 _SHORT: dict[Statement, str] = {
     "income": r"income|(?:pl|pnl|is)",
     "balance": r"balances?|bs",
-    "cash flow": r"cashflows?|cf|.*(?:operating|investing|financing)activities|changesin.*(?:assets|liabilities|workingcapital).*",
+    "cash flow": r"cashflows?|cf|.*(?:operating|investing|financing)activities|changesin.*"
+    r"(?:assets|liabilities|workingcapital).*",
 }
 _PERIODS = r"annual|quarterly|yearly|monthly|ttm|ltm|data"
 

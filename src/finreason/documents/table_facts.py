@@ -110,15 +110,9 @@ class TableReader:
                 if number is None:
                     continue
                 if not (series := found.get(key := (row.names, row.headings, row.units, column.qualifier))):
+                    shared = self.units._replace(currency=None) if column.qualifier in unsigned else units
                     series = found[key] = self._series(
-                        row,
-                        column,
-                        bound,
-                        first_stated(
-                            row.units,
-                            column.units,
-                            self.units._replace(currency=None) if column.qualifier in unsigned else units,
-                        ),
+                        row, column, bound, first_stated(row.units, column.units, shared)
                     )
                 text = f"{number.text}%" if series.is_percent and number.text[-1] != "%" else number.text
                 scale = series.scale if series.item.is_unitless else column.units.amounts or series.scale

@@ -87,15 +87,13 @@ class RowReader:
                 if roles[other] == "name"
             )
             is_code = " " not in "".join(self._cells[at][:SAMPLE]) and len(self._cells[at]) > 2
-            is_field = all(
-                re.fullmatch(r"[A-Z\d&]+(?:_[A-Z\d&]+)*", cell) for cell in self._cells[at][:SAMPLE]
-            ) and "_" in "".join(self._cells[at][:9])
-            is_constant = len(self._cells[at]) == 1 and place and len(self._distinct) > 1
-            roles[at] = (
-                "alias"
-                if is_constant or (is_field and place) or (is_code and len(self._cells[at]) in pairs)
-                else "name"
+            codes = self._cells[at][:SAMPLE]
+            is_field = all(re.fullmatch(r"[A-Z\d&]+(?:_[A-Z\d&]+)*", own) for own in codes) and "_" in "".join(
+                codes[:9]
             )
+            is_constant = len(codes) == 1 and len(self._distinct) > 1
+            if (place and (is_constant or is_field)) or (is_code and len(self._cells[at]) in pairs):
+                roles[at] = "alias"
         return roles
 
     def _role(self, key: str, cells: list[str]) -> Role:
@@ -126,11 +124,8 @@ class RowReader:
             name, mention = self._name(names[0] if names else "", has_dates=bool(dates))
             mention = split_period(" ".join(dates), self._day_first)[0] if dates else mention
             # Companies in one file may close their years in different months.
-            mention = (
-                Mention(mention.fiscal_year)
-                if has_others and mention.fiscal_year and mention.year and not mention.part
-                else mention
-            )
+            if has_others and mention.fiscal_year and mention.year and not mention.part:
+                mention = Mention(mention.fiscal_year)
             headings = self._headings.above(name, row.indent)
             mention = mention.filled_from(period) if period != _NONE else mention
             label = " ".join(filter(None, (*names, *dates)))

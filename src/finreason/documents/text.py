@@ -9,7 +9,7 @@ from itertools import groupby
 
 from finreason.documents import grid, layout
 from finreason.documents.amounts import CURRENCY, is_amount
-from finreason.documents.layout import Cell, Line
+from finreason.documents.positions import Cell, Line
 from finreason.documents.progress import counted
 from finreason.documents.rows import Row, Section, Unreadable
 

@@ -8,14 +8,16 @@ from typing import NamedTuple
 from finreason.documents.amounts import CURRENCY, SCALE_SUFFIX, SCALE_WORD, currency_in, scale_named
 
 _STATED = re.compile(
-    rf"(?<![\d.,])(?<![\d] )\b(?P<word>{SCALE_WORD})s?\b(?! of (?!dollars|the reported|u\.?s|euro|pound|yen|shares|{CURRENCY.pattern}))"
+    rf"(?<![\d.,])(?<![\d] )\b(?P<word>{SCALE_WORD})s?\b"
+    rf"(?! of (?!dollars|the reported|u\.?s|euro|pound|yen|shares|{CURRENCY.pattern}))"
     rf"|(?:{CURRENCY.pattern} ?|\((?=\w+\))|\bin (?=\w\w))(?P<suffix>{SCALE_SUFFIX}|'?000)s?\b(?![.,]\d)"
     r"|(?<![\w,.])(?P<zeros>['\u2019]000|000'?s)\b|\b(?P<prefix>[mkt])(?:eur|usd|sek|chf|gbp)\b"
 )
 _SHARES = re.compile(rf"\bshares?(?: \w+){{0,2}},?(?: which)?(?: are)?(?: \w+)? in (?P<word>{SCALE_WORD})")
 _EXCEPT_SHARES = re.compile(r"except.*(?<!per )(?<!per-)(?<!per common )\bshares?\b")
 _ONLY_UNITS = re.compile(
-    rf"\W*(?:(?:{SCALE_WORD}s?|{SCALE_SUFFIX}|'?000s?|{CURRENCY.pattern}|dollars|euros|amounts|figures|shares|all|in|of|and"
+    rf"\W*(?:(?:{SCALE_WORD}s?|{SCALE_SUFFIX}|'?000s?|{CURRENCY.pattern}|dollars|euros|amounts|figures|shares|all"
+    r"|in|of|and"
     r"|u\.s\.|us|unaudited|audited|except.*|unless.*)(?:\W+|$|(?<=\W)))+"
 )
 _EDGAR_UNITS = re.compile(
@@ -82,6 +84,9 @@ def without_units(name: str) -> str:
     name = _EDGAR_UNITS.sub("", name) if "$" in name or "|" in name or "shares" in name else name
     if not _STATED.search(name.lower()) and not CURRENCY.fullmatch(name.rpartition(" ")[2]):
         return name
-    unit = rf"(?:\bin )?(?:{CURRENCY.pattern} ?)?(?:\b{SCALE_WORD}s?|(?<![a-z])'?000s?|(?<![^\W\d]{{4}}){SCALE_SUFFIX})?(?: {CURRENCY.pattern})?"
+    unit = (
+        rf"(?:\bin )?(?:{CURRENCY.pattern} ?)?"
+        rf"(?:\b{SCALE_WORD}s?|(?<![a-z])'?000s?|(?<![^\W\d]{{4}}){SCALE_SUFFIX})?(?: {CURRENCY.pattern})?"
+    )
     stripped = re.sub(rf"(?:^|[ ,]+)(?:\([^()]*\)|{unit})$", "", name, flags=re.IGNORECASE)
     return "" if is_units(name) else stripped

@@ -35,10 +35,8 @@ def sheet_rows(path: Path, faults: list[str], *, progress: bool) -> Iterator[tup
                 except CalamineError as error:
                     faults.append(f"sheet {sheet.name}: cannot be read, and was left out: {error}")
                     continue
-                yield (
-                    sheet.name,
-                    [Row(f"sheet {sheet.name}, row {at}", list(map(_text, row))) for at, row in enumerate(cells, 1)],
-                )
+                rows = [Row(f"sheet {sheet.name}, row {at}", list(map(_text, row))) for at, row in enumerate(cells, 1)]
+                yield sheet.name, rows
     except PasswordError as error:
         raise Unreadable("is locked with a password; save a copy without one") from error
     except (CalamineError, zipfile.BadZipFile) as error:
@@ -62,12 +60,11 @@ def _check_parts(path: Path, faults: list[str]) -> None:
             if cells > MAX_CELLS:
                 raise TooLarge(f"{MAX_CELLS:,} cells, up to the last filled one of each sheet")
             tags = (xml[xml.rfind(b"<c ", 0, match.start()) : match.start()] for match in _UNSAVED.finditer(xml))
-            if unsaved := [
-                name[1].decode() for tag in tags if b't="str"' not in tag and (name := re.search(rb'r="(\w+)"', tag))
-            ]:
+            names = (re.search(rb'r="(\w+)"', tag) for tag in tags if b't="str"' not in tag)
+            if unsaved := [name[1].decode() for name in names if name]:
                 faults.append(
-                    f"{Path(part.filename).stem}, cell {list_some(unsaved)}: a formula has no saved result, and was left "
-                    "out; open and save the file in a spreadsheet"
+                    f"{Path(part.filename).stem}, cell {list_some(unsaved)}: a formula has no saved result, "
+                    "and was left out; open and save the file in a spreadsheet"
                 )
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal, InvalidOperation
@@ -39,8 +39,8 @@ class Tagged(NamedTuple):
 class Filing(NamedTuple):
     """Tagged facts, with what the tags say of the company."""
 
-    facts: list[Tagged] = []  # noqa: RUF012
-    names: list[str] = []  # noqa: RUF012
+    facts: Sequence[Tagged] = ()
+    names: Sequence[str] = ()
     year_end: int | None = None  # a month
     named_year: tuple[int, date] | None = None  # a fiscal year, and a day within it
 
@@ -51,8 +51,11 @@ class _Reported(BaseModel):
     val: FiniteFloat
     fy: int | None = None
     fp: str | None = None
-    accn: str = ""
     filed: str = ""
+
+    @property
+    def is_of_a_year(self) -> bool:
+        return self.fp == "FY" and self.start is not None and (self.end - self.start).days > 350
 
 
 class _Concept(BaseModel):
@@ -77,20 +80,12 @@ class CompanyFacts(BaseModel):
                     Tagged(tag, concept.label, (), unit, *days, _plain(Decimal(repr(own.val))), 0)
                     for days, own in latest.items()
                 ]
-                years += [
-                    (own.end, own.fy)
-                    for own in reported
-                    if own.fy and own.fp == "FY" and own.start and (own.end - own.start).days > 350
-                ]
+                years += [(own.end, own.fy) for own in reported if own.fy and own.is_of_a_year]
         # A fact has the fiscal year of its filing, which is its own only for the filing's last year.
         last = max(years, default=None, key=lambda own: (own[0], -own[1]))
         months = Counter(month_of(day) % 12 or 12 for day, _ in years)
-        return Filing(
-            facts,
-            list(filter(None, [self.entityName])),
-            max(months, key=months.__getitem__, default=None),
-            last and (last[1], last[0]),
-        )
+        year_end = max(months, key=months.__getitem__, default=None)
+        return Filing(facts, [self.entityName] if self.entityName else [], year_end, last and (last[1], last[0]))
 
 
 def inline_filing(root: etree._Element) -> Filing:
@@ -106,28 +101,8 @@ def inline_filing(root: etree._Element) -> Filing:
     }
     facts = []
     for element in elements["nonfraction"]:
-        context, text = contexts.get(element.get("contextref"), {}), "".join(element.itertext()).strip()
-        style = element.get("format", "")
-        text = (
-            "0"
-            if re.search("zero|dash", style)
-            else re.sub(r"[^\d,]", "", text).replace(",", ".")
-            if "comma" in style.rpartition("dot")[2]
-            else re.sub(r"[^\d.]", "", text)
-        )
         with suppress(InvalidOperation, KeyError, ValueError):
-            number, scale = Decimal(element.get("sign", "") + text), int(element.get("scale", 0))
-            start, end = context.get("startdate"), context.get("enddate") or context["instant"]
-            members = (name.rpartition(":")[2].removesuffix("Member") for name in context.get("explicitmember", []))
-            kept = (*(name for name in members if name not in _NEUTRAL_MEMBERS), *context.get("typedmember", []))
-            written = (
-                _plain(number) + "%"
-                if scale == -2
-                else _plain(number.scaleb(scale) if not 0 <= scale <= 12 or scale % 3 else number)
-            )
-            days = (date.fromisoformat(start[0][:10]) if start else None, date.fromisoformat(end[0][:10]))
-            tag, unit = element.get("name", "").rpartition(":")[2], units.get(element.get("unitref"), "")
-            facts.append(Tagged(tag, None, kept, unit, *days, written, scale if scale in (3, 6, 9, 12) else 0))
+            facts.append(_inline_fact(element, contexts[element.get("contextref")], units[element.get("unitref")]))
     cover = {
         name[4:]: " ".join("".join(element.itertext()).split())
         for element in reversed(elements["nonnumeric"])
@@ -138,7 +113,27 @@ def inline_filing(root: etree._Element) -> Filing:
     return Filing(facts, names, None, (int(year), day) if day and re.fullmatch(r"\d{4}", year) else None)
 
 
-def tagged_items(facts: list[Tagged], calendar: FiscalCalendar) -> Iterator[LineItem]:
+def _inline_fact(element: etree._Element, context: dict[str, list[str]], unit: str) -> Tagged:
+    text, style = "".join(element.itertext()), element.get("format", "")
+    if re.search("zero|dash", style):
+        digits = "0"
+    elif "comma" in style.rpartition("dot")[2]:
+        digits = re.sub(r"[^\d,]", "", text).replace(",", ".")
+    else:
+        digits = re.sub(r"[^\d.]", "", text)
+    number, scale = Decimal(element.get("sign", "") + digits), int(element.get("scale", 0))
+    if abs(scale) > 12:
+        raise ValueError(scale)
+    kept = scale if scale in (3, 6, 9, 12) else 0
+    written = f"{_plain(number)}%" if scale == -2 else _plain(number.scaleb(scale - kept))
+    start, end = context.get("startdate"), context.get("enddate") or context["instant"]
+    days = (date.fromisoformat(start[0][:10]) if start else None, date.fromisoformat(end[0][:10]))
+    named = (name.rpartition(":")[2].removesuffix("Member") for name in context.get("explicitmember", []))
+    members = (*(name for name in named if name not in _NEUTRAL_MEMBERS), *context.get("typedmember", []))
+    return Tagged(element.get("name", "").rpartition(":")[2], None, members, unit, *days, written, kept)
+
+
+def tagged_items(facts: Sequence[Tagged], calendar: FiscalCalendar) -> Iterator[LineItem]:
     origin, items = Origin(), dict[tuple[object, ...], LineItem]()
     for fact in dict.fromkeys(facts):
         if not (item := items.get(key := (fact.tag, fact.members, fact.unit))):
