@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from pydantic import BaseModel
 from tqdm import tqdm
 
-from finreason.answering.confidence import Signals, signals_of
+from finreason.answering.confidence import CONFIDENT, Signals, fitted, signals_of
 from finreason.answering.dialogue import Dialogue
 from finreason.answering.quantity import Quantity
 from finreason.api import Model
@@ -38,6 +38,10 @@ class Outcome(BaseModel):
     is_right: bool
     answered_by: str | None = None
     signals: Signals | None = None  # None where the answer was withheld
+
+    @property
+    def is_confident(self) -> bool:
+        return self.signals is not None and fitted().probability(self.signals) >= CONFIDENT
 
 
 def labelled(name: str) -> list[Labelled]:

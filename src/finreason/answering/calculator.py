@@ -30,6 +30,7 @@ _CLOSING = re.compile(
 )
 _WHOLE = re.compile(r"\b(?:total|consolidated|overall|company|group|all|whole|entire)\b")
 _RELATIVE = re.compile(r"relative|percent(?:age)? (?:change|increase|decrease)|growth|what percent(?!age point)")
+_REFERS_BACK = re.compile(r"\b(?:that|this|it|the (?:result|answer))\b|^\W*(?:(?:and|now|then|what|is)\W*)*$")
 _MARGIN = stemmed("margin percent")
 _CUES = stemmed("change increase decrease growth average")
 
@@ -217,6 +218,8 @@ class Calculator:
             return stated
         if not wording.required and not wording.concept:
             if self._earlier and self._earlier[-1]:
+                if not _REFERS_BACK.search(item.text) or item.period:
+                    raise NotFound("The rules cannot tell what it refers to.")
                 return self._earlier[-1]
             cause = "It builds on a question that has no answer." if self._earlier else "It names no line item."
             raise NotFound(cause, is_final=bool(self._earlier))

@@ -45,7 +45,8 @@ def checked(
     if not sources and term.is_number:
         raise NotFound("The model gave a number that is not in the report.")
     _check_periods(sources, len(proposal.operands), reading.timing.periods, index)
-    unmet = _unmet_words([entry for entry, _ in sources], reading, index, is_lookup=term.is_number)
+    is_new = bool(proposal.operands) or term.is_number
+    unmet = _unmet_words([entry for entry, _ in sources], reading, index, is_lookup=term.is_number, is_new=is_new)
     trace = Trace(tuple((entry.item, fact) for entry, fact in sources), cost=unmet).then(trace)
     return _with_units(term, sources, reading.question.ask)._replace(trace=trace)
 
@@ -87,7 +88,7 @@ def _check_periods(sources: Sources, new: int, named: Sequence[Period], index: I
             if not fact.period or entry.item.origin.sentence
         )
         is_undated = len(dated) < len(sources) and index.document.record and index.mentions(year)
-        if not is_met and not (period.months in (0, 12) and (is_undated or any(year in text for text in texts))):
+        if not is_met and not is_undated and not (period.months in (0, 12) and any(year in text for text in texts)):
             raise NotFound(f"The model's numbers are not those of {calendar.name(period)}.")
     ends = [period.end for period in named]
     for own in filter(None, (fact.period for _, fact in sources[:new])) if len(named) > (len(sources) > 1) else ():
@@ -95,8 +96,11 @@ def _check_periods(sources: Sources, new: int, named: Sequence[Period], index: I
             raise NotFound(f"The model used a number of {calendar.name(own)}.")
 
 
-def _unmet_words(entries: list[Entry], reading: Reading, index: Index, *, is_lookup: bool) -> float:
-    """The share of the question's words that the sources lack. None of them may be one that qualifies."""
+def _unmet_words(entries: list[Entry], reading: Reading, index: Index, *, is_lookup: bool, is_new: bool) -> float:
+    """The share of the question's words that the sources lack. None of them may be one that qualifies.
+
+    A calculation on earlier answers alone, which is not `is_new`, may be called anything.
+    """
     words, ask = index.glossary.words, reading.question.ask
     wording = index.glossary.wording(without_cues(ask), reading.optional, reading.names)
     concept, asked, said = wording.concept, wording.required - SOFT, words(ask)
@@ -117,7 +121,7 @@ def _unmet_words(entries: list[Entry], reading: Reading, index: Index, *, is_loo
             wording.spellings[0], *(first for first, second in pairs if second & wording.spellings[0])
         )
     weight = len(unmet) + sum(map(index.names_a_row, unmet))
-    if entries and (unmet & qualifying or weight > MOST_UNMET[is_short(index)] * len(asked)):
+    if entries and (unmet & qualifying or (is_new and weight > MOST_UNMET[is_short(index)] * len(asked))):
         raise NotFound("The model's numbers do not match all that the question names.")
     for entry in (own for own in entries if asked and not own.item.origin.sentence):
         is_another = entry.concept and not any(set(own) - SOFT <= said for own in entry.concept.synonyms)

@@ -37,9 +37,9 @@ def signals_of(trace: Trace) -> Signals:
 
 
 def confidence_of(trace: Trace) -> float:
-    return _fitted().probability(signals_of(trace))
+    return fitted().probability(signals_of(trace))
 
 
 @cache
-def _fitted() -> Logistic:
+def fitted() -> Logistic:
     return Logistic.model_validate(read_json(WEIGHTS))

@@ -27,8 +27,8 @@ MAX_QUESTION_CHARACTERS = 1000
 NOT_HELD = "The report does not seem to hold the answer."
 # The model reads no more of a dialogue, and no longer a program.
 EARLIER_TURNS, MOST_OPERANDS = 8, 12
-# The cost of a match, above which the rules are unsure of a name.
-LOOSE = 0.35
+# The rules are unsure of a name whose match costs more than this, or has one of these doubts.
+LOOSE, UNSURE = 0.35, {"prose", "rival", "near_rival", "qualified"}
 
 
 class Dialogue:
@@ -103,7 +103,7 @@ class Dialogue:
                 is_stranger or is_settled or (result.is_final and not is_short(self._index))
             )
         trace = result.trace
-        is_loose = trace.cost > LOOSE or bool(trace.doubts & {"prose", "rival", "near_rival", "qualified"})
+        is_loose = trace.cost > LOOSE or bool(trace.doubts & UNSURE)
         return is_loose and not trace.definitions and not result.label and is_short(self._index)
 
     def _by_model(self, question: str, reading: Reading) -> Quantity:
@@ -132,9 +132,8 @@ def check_question(question: str) -> None:
 def _better(ruled: Quantity, proposed: Quantity) -> tuple[Quantity, Answerer]:
     """The same numbers may give a change or its rate, so the rules keep the say on what to do with them."""
     if {fact for _, fact in ruled.trace.sources} == {fact for _, fact in proposed.trace.sources}:
-        return ruled._replace(
-            trace=ruled.trace._replace(doubts=frozenset(), cost=min(ruled.trace.cost, LOOSE))
-        ), "rules"
+        trace = ruled.trace._replace(doubts=ruled.trace.doubts - UNSURE, cost=min(ruled.trace.cost, LOOSE))
+        return ruled._replace(trace=trace), "rules"
     ruled, proposed = ruled.doubted("disputed"), proposed.doubted("overrules")
     return (proposed, "model") if confidence_of(proposed.trace) > confidence_of(ruled.trace) else (ruled, "rules")
 

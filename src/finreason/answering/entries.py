@@ -161,7 +161,7 @@ def _plain(name: str) -> str:
 
 def _meaning(words: Words, item: LineItem, glossary: Glossary) -> Meaning | None:
     for left_out in ((), ("net", "percent"), ("end",), ("cost",), ("net", "cost")):
-        for meaning in glossary.meanings(words.difference(left_out)):
+        for meaning in glossary.meanings(words.difference(left_out), item.name):
             if ("cost" not in left_out or meaning.concept.kind == "cost") and _fits(meaning.concept, item):
                 return meaning
     return None

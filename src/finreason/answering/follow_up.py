@@ -6,11 +6,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from finreason.answering.calculator import Reading
-from finreason.answering.errors import NotFound
+from finreason.answering.errors import Cause, NotFound
 from finreason.answering.expression import CHANGES, Either, Item, Node, Operation, Span, items_in, readings_of, span_of
+from finreason.answering.grammar import without_cues
 from finreason.answering.index import Index
 from finreason.answering.quantity import Quantity, calculate, constant, total
-from finreason.answering.words import SOFT
+from finreason.answering.words import SOFT, stemmed
 from finreason.documents.fiscal import Period
 
 _GOES_ON = re.compile(r"^(?:and|but|now|so|ok|okay|then)\b|^(?:what|how) about\b|\binstead\b|\bsame\b")
@@ -18,6 +19,12 @@ _GOES_ON = re.compile(r"^(?:and|but|now|so|ok|okay|then)\b|^(?:what|how) about\b
 _LEVEL = re.compile(r"\b(?:value|amount|balance|level|figure|number|total)\b")
 # Such a follow-up does more than it names.
 _BUILDS_ON = re.compile(r"\b(?:includ\w+|represent\w*|in relation|again|original|subsequent|them|quotient|product)\b")
+_HAS_A_VERB = re.compile(r"\b(?:was|were|is|are)\b(?! (?:it|that)\b(?! [a-z]{4}))(?!.* (?:same|instead)\b)")
+_OF_THE_CHANGE = re.compile(
+    r"\b(?:that|this|the) (?:net )?(?:change|difference|variation|increase|decrease|decline) "
+    r"(?:over the §\d+ \w|(?:divided by|as an? \S+ of|(?:represent )?(?:in relation|relative) to) .*§)"
+)
+_RELATING = stemmed("relation")
 _BOTH = re.compile(r"\b(?:those|these|them|both|two|differ\w*)\b")
 
 
@@ -36,14 +43,22 @@ def followed_up(turn: Turn, earlier: Sequence[Turn], index: Index) -> Turn:
     wordings = [index.glossary.wording(item.text, reading.optional) for item in items_in(node) if not item.is_literal]
     has_subject = any(wording.required - SOFT or wording.concept for wording in wordings)
     dated = turn._replace(period=turn.period or last.period)
+    if _OF_THE_CHANGE.search(question.ask):
+        return _over_its_base(turn, earlier, index)
     if isinstance(node, Item) and isinstance(last.node, Item) and wordings and wordings[0].required == {"margin"}:
         return dated._replace(node=Item(f"{last.node.text} margin"))
-    is_whole = (
-        not (isinstance(node, Item) and _GOES_ON.search(question.ask))
-        if has_subject
-        else not (span or isinstance(node, Item))
-    )
-    if question.definitions or is_whole:
+    # After a change, "and in Europe?" asks for another, and "and what was revenue?" does not.
+    keeps_more = isinstance(last.node, Item) or not _HAS_A_VERB.search(question.ask)
+    goes_on = isinstance(node, Item) and _GOES_ON.search(question.ask) and keeps_more
+    series = _series(earlier)
+    spans = (span_of(own.node) for own in reversed(earlier[-2:]) if own.node is not None)
+    if reading.timing.refers_back and has_subject and (same := next(filter(None, spans), None)) and same.periods[1:]:
+        if not span:
+            raise NotFound("The question before names several periods; say which you mean.", Cause.AMBIGUOUS)
+        return dated._replace(node=span._replace(periods=same.periods, is_range=same.is_range))
+    if question.definitions or not (goes_on if has_subject else span or isinstance(node, Item)):
+        if span and span.kind in CHANGES and series[1:] and not turn.period:
+            return dated._replace(node=span._replace(periods=series[-2:]))
         return dated._replace(is_relative=any(not own.required for own in wordings))
     if _BUILDS_ON.search(question.ask) and not (span and span.kind == "growth" and not turn.period):
         raise NotFound("The rules cannot tell what it refers to.")
@@ -55,9 +70,8 @@ def followed_up(turn: Turn, earlier: Sequence[Turn], index: Index) -> Turn:
         and _is_worked_out(last)
     ):
         return dated._replace(answer=last.answer)
-    series = _series(earlier)
     if span and not turn.period and len(series) < 2 and (both := _of_both(span, question.ask, earlier, index)):
-        return dated._replace(answer=both)
+        return dated._replace(answer=both, is_relative=True)
     if last.node is None or last.reading is None or (last.is_relative and last.answer):
         raise NotFound("It builds on a question that has no answer.", is_final=last.answer is None)
     before, earlier_question = _main_reading(last.node), last.reading.question
@@ -81,6 +95,19 @@ def followed_up(turn: Turn, earlier: Sequence[Turn], index: Index) -> Turn:
         kind = "growth" if wishes.is_percent and before.kind == "change" else before.kind
         before = before._replace(kind=kind, periods=() if turn.period else before.periods)
     return dated._replace(node=before)
+
+
+def _over_its_base(turn: Turn, earlier: Sequence[Turn], index: Index) -> Turn:
+    """ "What is that change over the 2023 value?" is its rate, where it was a change from 2023."""
+    assert turn.reading
+    base = index.glossary.wording(without_cues(turn.reading.question.ask), turn.reading.optional)
+    for own in reversed(earlier[-3:]):
+        if own.node is not None and own.answer and (span := span_of(own.node)) and span.kind == "change":
+            first = min((fact.period.end for _, fact in own.answer.trace.sources if fact.period), default=None)
+            changed = index.glossary.words(" ".join(item.text for item in items_in(span)))
+            if turn.period and turn.period.end == first and base.required - SOFT <= changed | _RELATING:
+                return own._replace(node=span._replace(kind="growth"), answer=None)
+    raise NotFound("The rules cannot tell what it refers to.")
 
 
 def _is_worked_out(turn: Turn) -> bool:
@@ -112,9 +139,12 @@ def _across(
 
 
 def _of_both(span: Span, ask: str, earlier: Sequence[Turn], index: Index) -> Quantity | None:
-    """ "What is their sum?" after two different things."""
+    """ "What is their sum?" after two different things, and "their average" after that."""
     answers = [turn.answer for turn in earlier[-2:] if turn.answer]
-    if len(answers) < 2:
+    is_after_sum = earlier[-1].is_relative and answers and answers[-1].term.text == "add"
+    if span.kind == "average" and is_after_sum and len(answers[-1].trace.sources) == 2:
+        return calculate("divide", answers[-1], constant(2))
+    if len(answers) < 2 or set(answers[0].trace.sources) <= set(answers[1].trace.sources):
         return None
     if span.kind == "change" and _BOTH.search(ask):
         return calculate("subtract", answers[0], answers[1], index.usual_scale)
@@ -135,7 +165,11 @@ def _with_subject(before: Node, item: Item, reading: Reading, index: Index) -> N
     old, new = (index.glossary.wording(own.text, reading.optional) for own in (before, item))
     if old.concept and not new.concept:
         return Either((item._replace(text=f"{item.text} {old.concept.name}"), item))
-    if old.concept and not new.rest and not re.search(r"total|consolidated|overall|company", item.text):
+    if (
+        old.concept
+        and not new.rest
+        and not re.search(r"total|consolidated|overall|company|unadjusted|reported|actual|gaap", item.text)
+    ):
         kept = (word for word in re.findall(r"[\w&.]+", before.text) if index.glossary.words(word) & old.rest - SOFT)
         return item._replace(text=" ".join([item.text, *kept]))
     return item

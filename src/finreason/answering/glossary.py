@@ -108,9 +108,13 @@ class Glossary:
             self._add(row, is_users)
         self.words = lru_cache(1 << 17)(self._words)
 
-    def meanings(self, words: Words) -> list[Meaning]:
-        """ "Gross margin" may be an amount or a share."""
-        return self._meanings.get(words, [])
+    def meanings(self, words: Words, text: str = "") -> list[Meaning]:
+        """ "Gross margin" may be an amount or a share. Names that differ only by repeating words go by `text`."""
+        found = self._meanings.get(words, [])
+        if not (found[1:] and text):
+            return found
+        length = sum(stem in words for stem in self.stems(text))
+        return sorted(found, key=lambda own: abs(len(own.concept.synonyms[own.rank]) - length))
 
     def tagged(self, tag: str) -> Meaning | None:
         """By an XBRL concept, with or without its prefix, or by a vendor's code."""
@@ -124,11 +128,11 @@ class Glossary:
         required = frozenset(stem for stem, asks in stems if not asks or stem in names) - optional
         found = [
             (len(words & required), len(words), meaning.concept.is_measure, words, meaning.concept)
-            for words, meanings in self._meanings.items()
+            for words in self._meanings
             if words <= every
             and (words & required or not required - SOFT)
             and not (len(words) == 1 and words <= GENERIC and required - words - SOFT - {"cash"})
-            for meaning in meanings
+            for meaning in self.meanings(words, text)
             if not meaning.concept.is_measure or _is_in_order(words, meaning.concept, order)
         ]
         phrases = (self.words(phrase) & required for phrase in re.split(r" (?:against|on|for|of|from) ", text))

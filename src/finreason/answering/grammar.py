@@ -63,11 +63,12 @@ _AFTER_A_COMMA = {
     r", (?:and )?(?:then |all )?(?:divided?(?: that| it| the result)? by|over) ": "divide",
     r", (?:and )?(?:then )?(?:times|multipl(?:y|ied)(?: that| it)? by) ": "multiply",
 }
+_A_TIME = one_of(rf"""{_P}|$|in |(?:\w+ )?(?:period|time|year|quarter|month|span|course)
+    |(?:last|past|those|these|from|all|combined|together)\b""")
 _PRODUCTS = {
     r" (?:and (?:then )?)?divided?(?: that| it)? by ": "divide",
     r"(?<!many) times (?!interest)| (?:and )?multipl(?:y|ied)(?: that| it)? by ": "multiply",
-    rf" over (?!(?:the )?(?:{_P}|period|time|last|past|those|these|from|that|all|span|combined|together|in "
-    r"|$))": "divide",
+    rf" over (?!(?:the |th[ai][ts] )?{_A_TIME})": "divide",
 }
 _SUMS = {
     r" plus |(?:,| and)(?: and)?(?: then)? add(?: back)? ": "add",
@@ -92,7 +93,7 @@ _PHRASES = [
     ("divide", rf".*?\bhow many times (?:over )?{_A} (?:covers?|than) {_B}"),
     ("greater", rf"{_IS} {_A} (?:(?:greater|higher|larger|bigger|more) than|exceed|above) {_B}"),
     ("greater", rf"{_IS} (?P<b>.+?) (?:(?:less|lower|smaller) than|below) (?!a |one |\d+ (?:year|month))(?P<a>.+)"),
-    ("divide", rf"{_A} relative to (?!§){_B}"),
+    ("divide", rf"{_A} (?:relative|in relation) to (?!§){_B}"),
     ("divide", rf"{_A}[ -]to[ -](?!§)(?P<b>.+? (?:ratio|multiple)\b.*)"),
 ]
 _CAME_FROM = one_of(r"""was|were|is|are|did|does|do|came|comes?|went|goes|that|represented|attributable|accounted|made

@@ -17,6 +17,8 @@ from finreason.documents.amounts import SCALE_NAMES
 
 # The parser's own marks.
 _PLAIN = str.maketrans({"\u2019": "'"} | dict.fromkeys('§¶‡~#\u201c\u201d"', " "))
+_SHARE = "(?:percent(?:age)?|portion|proportion|fraction)"
+_ASKS_FOR_SHARE = re.compile(rf"\bwhat {_SHARE} (?:is|was|of|did|does)\b|\bas an? {_SHARE} of\b|\bin relation to\b")
 
 
 class Rules:
@@ -65,9 +67,16 @@ class Rules:
 
     def answer(self, turn: Turn) -> Quantity:
         assert turn.reading and turn.node is not None
-        earlier = [own.answer for own in self.turns[-1:]]
+        earlier, ask = [own.answer for own in self.turns[-1:]], turn.reading.question.ask
         result = turn.answer or Calculator(self._index, turn.reading, earlier).answer(turn.node, turn.period)
+        if result.is_amount and not result.label and _ASKS_FOR_SHARE.search(ask):
+            raise NotFound("It asks for a share, and the rules cannot tell of what.")
+        if result.term.is_number and not result.trace.sources:
+            raise NotFound("It names no line item.")
         used = [fact.period for _, fact in result.trace.sources if fact.period]
+        named = {turn.reading.timing.periods[int(at)].end for at in re.findall(r"§(\d+)", ask)}
+        if len(named) > 1 and len({own.end for own in used}) == 1 and not re.search(r"\b(?:due|expected)\b", ask):
+            raise NotFound("It names several periods, and the rules find a use for only one.")
         is_new = not any(own and set(own.trace.sources) & set(result.trace.sources) for own in earlier)
         if used and not turn.period and self._index.periods[1:] and is_new and not span_of(turn.node):
             name = self._calendar.name(max(used, key=lambda own: own[:2]))
@@ -91,7 +100,8 @@ class Rules:
         if wishes.scale is None:
             return result
         if result.scale is None:
-            if (scale := self._index.likely_scale) is None:
+            # A dataset's page has often lost the line that states it.
+            if (scale := wishes.scale if self._index.document.record else self._index.likely_scale) is None:
                 asked = SCALE_NAMES.get(wishes.scale, "units")
                 raise NotFound(
                     f"It states no scale, so {result.term.result:,} cannot be put in {asked}.", Cause.IMPOSSIBLE

@@ -119,6 +119,7 @@ class Search:
             "near_rival": is_contested and match.cost > IN_NOTES / 2,
             "unchecked": is_unchecked,
             "qualified": bool(match.unasked),
+            "record": bool(self._index.document.record),
             "prose": bool(match.entry.item.origin.sentence),
             "notes": not match.is_in_statements and not match.entry.item.origin.sentence,
         }

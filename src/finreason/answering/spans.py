@@ -27,6 +27,8 @@ class Spans:
             return self._change(span, self._ends(span, named, period), takes_points)
         periods = named if named[1:] and not span.is_range else self._run(span, named, period, is_in_formula)
         values = list(map(self._value, periods))
+        if len({own.trace.sources for own in values}) < len(values):
+            raise NotFound("The rules find the same number for several periods.")
         whole = total(values, self._scale)
         if span.kind == "sum" and len(values) > 1 and (values[0].is_share or self._is_balance(periods[0])):
             whole = whole.doubted("assumed").noted("These are balances or rates, which do not add up over time.")
@@ -98,7 +100,7 @@ class Spans:
             and (count or span.kind != "sum")
         ):
             last, step = Period(last.end - part, 12), 12
-        if span.is_range:
+        if span.is_range and named:
             start = named[0].start if named[0].months > step else named[0].end - step
         elif count or (given and step < last.months):
             start = last.end - (count or last.months)

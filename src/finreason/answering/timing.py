@@ -14,7 +14,7 @@ _SAME = r"(?:the )?(?:same|comparable|corresponding) (?:quarter|period|half|\w+ 
 # In order of precedence.
 _RELATIVE = {
     "count": rf"(?:(?:last|past|latest|most recent|trailing|previous|prior) )?(?P<count>{COUNT})[ -]{_FULL}"
-    r"(?P<unit>year|quarter|yr)s?\b(?! (?:ago|earlier|before|later|ended|ending))(?: period)?",
+    r"(?P<unit>year|quarter|yr)s?\b(?! (?:ago|earlier|before|later))(?!(?<!years) end(?:ed|ing))(?: period)?",
     "ago": rf"(?:{_SAME})?(?P<count>a|{COUNT}) {_UNIT}s? (?:ago|earlier|before)(?: that)?",
     "same": rf"{_SAME}(?:the )?(?:last|prior|previous|preceding) {_UNIT}",
     "year_ago": r"(?:the )?(?P<unit>year)[ -](?:ago|earlier)(?: (?:quarter|period))?",
@@ -30,6 +30,9 @@ _SEQUENTIAL = re.compile(r"\b(?:(quarter|month)[ -](?:over|on|to)[ -]\1|qoq|q/q|
 _RANGE = re.compile(r"\b(fy ?'?\d\d(?:\d\d)?|(?:19|20)\d\d[aef]?)-(?=fy|(?:19|20)\d\d[aef]?\b)")
 _YEAR_IN_A_NAME = re.compile(r"(?<=notes due )\d{4}|(?<=bonds due )\d{4}|\b20\d\d(?= (?:convertible |senior )?notes)")
 _ASKS_WHICH = re.compile(r"\b(?:which|what|each|per|best|worst) (?:fiscal )?(?:quarter|year)")
+_DUE, _A_YEAR = r"\b(?:(?:falls?|falling) )?(?:due|matur\w+)", r"(?:(?:one|1|a) year|(?:12|twelve) months)\b"
+_DUE_SOON = re.compile(rf"{_DUE} (?:with)?in (?:the next |less than )?{_A_YEAR}")
+_DUE_LATER = re.compile(rf"{_DUE} (?:after (?:more than )?|in more than |beyond ){_A_YEAR}")
 _MONTHS = {"year": 12, "yr": 12, "quarter": 3, "month": 1}
 
 
@@ -42,6 +45,7 @@ class Timing(NamedTuple):
     is_sequential: bool  # a change is from the period just before, and not from a year before
     names_a_change: bool
     is_trailing: bool  # it asks for trailing twelve months, and gives no date
+    refers_back: bool  # as "in the same period" does
 
 
 class _Place(NamedTuple):
@@ -69,6 +73,7 @@ class Timer:
         """Of a question in lower case."""
         is_sequential, is_yearly = bool(_SEQUENTIAL.search(text)), bool(_YEARLY.search(text))
         text = _RANGE.sub(r"\1 - ", _SEQUENTIAL.sub(" ", _YEARLY.sub(" ", text)))
+        text = _DUE_LATER.sub("noncurrent", _DUE_SOON.sub("current", text))
         relatives, masked = _relatives_in(text)
         found = mentions_in(_YEAR_IN_A_NAME.sub("####", masked))
         dated = [own for own in found if own.mention.has_year or own.mention.part or own.mention.month]
@@ -95,7 +100,8 @@ class Timer:
         count = count_named(counts[0].match["count"]) * (counts[0].months or 12) if counts else None
         scenarios = [own.mention.scenario for own in dated if own.mention.scenario]
         names_a_change, is_trailing = is_sequential or is_yearly, span.is_trailing and not dated
-        return Timing(text, periods, scenarios, grain, count, is_sequential, names_a_change, is_trailing)
+        refers_back = not dated and any(own.kind == "then" for own in others)
+        return Timing(text, periods, scenarios, grain, count, is_sequential, names_a_change, is_trailing, refers_back)
 
     def _dated(self, dated: list[Found], relatives: list[_Relative], span: Mention, text: str) -> list[_Place]:
         """Takes from `relatives` each that gives a mention its year, as in "the first quarter of last year"."""

@@ -9,11 +9,20 @@ import Stemmer
 type Words = frozenset[str]
 
 # Abbreviations such as R&D and P/E stay whole.
-_TOKEN = re.compile(r"(?<!\w)[a-z]{1,2}[&/][a-z]\b|\bu\.[sk]\b\.?|\d+(?:\.\d+)?[a-z]*|[^\W_]+|%")
+_TOKEN = re.compile(r"(?<!\w)[a-z]{1,2}[&/][a-z](?![a-z])|\bu\.[sk]\b\.?|\d+(?:\.\d+)?[a-z]*|[^\W_]+|%")
 _CAMEL_CASE = re.compile(r"(?<=[a-z][a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
 _NO_WORD = re.compile(r"§\d+|['\u2019](?:s|m|re|ve|ll|d)\b|\bi\.e\.")
 # The stemmer would take these for "adjusted", "received", "market", "capital" and so on.
-_KEPT_APART = ("adjustment", "receivable", "marketing", "marketable", "international", "booking", "comparable")
+_KEPT_APART = (
+    "opening",
+    "adjustment",
+    "receivable",
+    "marketing",
+    "marketable",
+    "international",
+    "booking",
+    "comparable",
+)
 _UNSTEMMED = {form: word for word in _KEPT_APART for form in (word, f"{word}s")}
 _UNSTEMMED |= {f"capitali{end}": "capitalize" for end in ("ze", "zed", "se", "sed")}
 _LOCAL = threading.local()

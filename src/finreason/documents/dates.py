@@ -24,30 +24,40 @@ _SHORT_YEAR = rf"(?:{YEAR_PATTERN}|\d\d)"
 _FORMS = {
     "iso": rf"(?P<year>{YEAR_PATTERN})[-/.](?P<month>1[0-2]|0?[1-9])[-/.](?P<day>{_DAY})(?:[t ]\d\d:[\d:.+z-]+)?(?!\d)",
     "numeric": rf"(?P<first>{_DAY})(?P<dot>[-/.])(?P<second>{_DAY})[-/.](?P<year>{_SHORT_YEAR})(?![\d/]|\.\d)",
-    "month_first": rf"(?P<name>{_MONTH})(?: ?|-(?=\d\d?-\d{{4}}))(?P<day>{_DAY})(?:st|nd|rd|th)?(?![\d%]|[.,]\d\d\d\b)(?:(?: ?,? ?|-)(?P<year>{_YEAR}))?",
-    "day_first": rf"(?P<day>{_DAY})(?:st|nd|rd|th|\.)?[ -](?:of )?(?P<name>{_MONTH})(?:(?:,? |-)(?P<year>{_YEAR}|(?<=-)\d\d\b))?",
+    "month_first": rf"(?P<name>{_MONTH})(?: ?|-(?=\d\d?-\d{{4}}))(?P<day>{_DAY})(?:st|nd|rd|th)?"
+    rf"(?![\d%]|[.,]\d\d\d\b)(?:(?: ?,? ?|-)(?P<year>{_YEAR}))?",
+    "day_first": rf"(?P<day>{_DAY})(?:st|nd|rd|th|\.)?[ -](?:of )?(?P<name>{_MONTH})"
+    rf"(?:(?:,? |-)(?P<year>{_YEAR}|(?<=-)\d\d\b))?",
     "month": rf"(?P<name>{_MONTH})(?:,? (?:of )?|[-/']| ')(?P<year>{_YEAR}|(?<=[-'])\d\d\b)",
     "numeric_month": rf"(?P<month>1[0-2]|0?[1-9])/(?P<year>{_YEAR})",
     "iso_month": rf"(?P<year>{YEAR_PATTERN})[-/m](?P<month>1[0-2]|0[1-9])(?![\d/-])",
     "year_quarter": rf"(?:fy ?)?(?P<fiscal>{YEAR_PATTERN}|(?<=fy)\d\d)-?(?P<unit>[qh])(?P<part>[1-4])\b",
-    "quarter": rf"f?(?P<unit>[qh])(?P<part>[1-4])(?:(?:[-/']| '|| ?fy ?)(?P<fiscal>{_SHORT_YEAR})| (?P<short>\d\d)(?![,.]| [a-z]))?(?P<flag>[aefb])?\b",  # noqa: E501
-    "quarter_last": rf"(?P<part>[1-4])(?P<unit>[qh])(?:(?:[-/']| '|| ?fy ?)(?P<fiscal>{_SHORT_YEAR}))?(?P<flag>[aefb])?\b",
+    "quarter": r"f?(?P<unit>[qh])(?P<part>[1-4])"
+    rf"(?:(?:[-/']| '|| ?fy ?)(?P<fiscal>{_SHORT_YEAR})| (?P<short>\d\d)(?![,.]| [a-z]))?(?P<flag>[aefb])?\b",
+    "quarter_last": rf"(?P<part>[1-4])(?P<unit>[qh])(?:(?:[-/']| '|| ?fy ?)(?P<fiscal>{_SHORT_YEAR}))?"
+    r"(?P<flag>[aefb])?\b",
     "months_short": rf"(?P<count>[369]|12)m(?:(?:[-/']| ?(?:fy)?)(?P<fiscal>{_SHORT_YEAR}))\b",
-    "trailing": rf"(?:ttm|ltm|(?:trailing|last|rolling|past)[ -](?:(?:twelve|12)[ -]months?|(?:four|4) quarters)){_ENDED}\b",
+    "trailing": r"(?:ttm|ltm|(?:trailing|last|rolling|past)[ -]"
+    rf"(?:(?:twelve|12)[ -]months?|(?:four|4) quarters)){_ENDED}\b",
     "to_date": r"(?:ytd|(?:fiscal )?year[ -]to[ -]date|so far(?: this(?: fiscal)? year)?)\b",
     "first_months": rf"first (?P<count>{COUNT})[ -](?P<unit>month|quarter)s\b",
     "ordinal": rf"(?P<ordinal>{_ORDINAL})[ -](?:fiscal )?(?P<unit>quarter|qtr|half)s?{_ENDED}\b",
-    "listed_ordinal": rf"(?P<ordinal>{_ORDINAL})(?=(?:,| and| to| or| vs\.?)(?: the)? {_ORDINAL}[ ,].{{0,20}}(?P<unit>quarter))",
+    "listed_ordinal": rf"(?P<ordinal>{_ORDINAL})(?=(?:,| and| to| or| vs\.?)(?: the)? {_ORDINAL}[ ,].{{0,20}}"
+    r"(?P<unit>quarter))",
     "quarter_ordinal": rf"(?P<unit>quarter|qtr) (?:(?P<ordinal>{_ORDINAL})|(?P<part>[1-4]))\b",
-    "months": rf"(?P<count>{COUNT}|thirteen|twenty[ -]six|thirty[ -]nine|fifty[ -](?:two|three))[ -](?P<unit>month|week)s?{_ENDED}\b",  # noqa: E501
-    "instant": r"(?:(?:fiscal[ -])?(?:year|quarter|period)[ -]?ends?|fye|as (?:of|at)|(?:at |by )?the (?:end|close) of|end of)\b",  # noqa: E501
+    "months": rf"(?P<count>{COUNT}|thirteen|twenty[ -]six|thirty[ -]nine|fifty[ -](?:two|three))[ -]"
+    rf"(?P<unit>month|week)s?{_ENDED}\b",
+    "instant": r"(?:(?:fiscal[ -])?(?:year|quarter|period)[ -]?ends?|fye|as (?:of|at)|(?:at |by )?the "
+    r"(?:end|close) of|end of)\b",
     "opening": r"(?:at )?(?:the )?(?:start|beginning) of(?= (?:fiscal |fy|q[1-4])?(?:year )? ?\d)",
     "half": rf"half[ -]year(?:ly)?{_ENDED}\b",
-    "year_span": r"(?:(?:fiscal |financial )?years? (?:ended|ending|to(?! date))|(?:full|whole|fiscal|financial)[ -]years?(?! '?\d)|full[ -]year|fy(?![ -]?'?\d))\b",  # noqa: E501
+    "year_span": r"(?:(?:fiscal |financial )?years? (?:ended|ending|to(?! date))|"
+    r"(?:full|whole|fiscal|financial)[ -]years?(?! '?\d)|full[ -]year|fy(?![ -]?'?\d))\b",
     "quarter_span": r"(?:fiscal )?quarters?(?: (?:ended|ending))?\b",
     "month_span": r"month (?:ended|ending)\b",
     "split_year": rf"(?:fy ?)?(?P<start>{YEAR_PATTERN})(?:/(?:20)?|-)(?P<fiscal>\d\d)\b(?![/-])",
-    "fiscal_year": rf"(?:(?:fiscal|financial)(?: years?)? |fy[ -]?|(?P<calendar>cy ?|calendar (?:year )?))'?(?P<fiscal>{_SHORT_YEAR})(?P<flag>[aefb])?\b",  # noqa: E501
+    "fiscal_year": r"(?:(?:fiscal|financial)(?: years?)? |fy[ -]?|(?P<calendar>cy ?|calendar (?:year )?))'?"
+    rf"(?P<fiscal>{_SHORT_YEAR})(?P<flag>[aefb])?\b",
     "year": rf"(?:years? )?(?P<fiscal>{_YEAR}|'\d\d)(?P<flag>[aefb])?\b",
     "month_name": rf"(?P<name>(?!may\b(?!$)){_MONTH})",
 }

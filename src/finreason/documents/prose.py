@@ -17,16 +17,19 @@ _END = re.compile(
     r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[A-Z][a-z]{2}\.)(?<!\b[A-Z][a-z]\.)\s+(?=[A-Z\u201c])|\s*[\u2022\u00b7]\s+"
 )
 _AMOUNT = re.compile(
-    rf"(?<![\w.,/-])(?P<sign>-|\((?={CURRENCY.pattern}?\d[\d,.]*\)))?(?P<currency>{CURRENCY.pattern} ?)?(?P<inner>-|\((?=[\d,.]+\)))?"
+    rf"(?<![\w.,/-])(?P<sign>-|\((?={CURRENCY.pattern}?\d[\d,.]*\)))?(?P<currency>{CURRENCY.pattern} ?)?"
+    r"(?P<inner>-|\((?=[\d,.]+\)))?"
     rf"(?P<digits>\d{{1,3}}(?:,\d{{3}})+(?:\.\d+)?|\d{{1,18}}(?:\.\d+)?|\.\d+)(?(sign)\)?)(?(inner)\)?)"
-    rf"(?:(?P<percent> ?(?:%|per ?cent\b))| (?P<word>{SCALE_WORD})\b|(?(currency)(?P<suffix>{SCALE_SUFFIX})\b|(?!)))?(?![\w/-]|[.,]\d)"
+    rf"(?:(?P<percent> ?(?:%|per ?cent\b))| (?P<word>{SCALE_WORD})\b|"
+    rf"(?(currency)(?P<suffix>{SCALE_SUFFIX})\b|(?!)))?(?![\w/-]|[.,]\d)"
 )
 _NUMBERS_A_THING = re.compile(
     r"\b(?:notes?|items?|sections?|pages?|no\.|topic|level|form|rule|part|asc|asu|ifrs|ias|exhibit) $"
 )
 _LISTED = re.compile(r"(?:\s|,|\band\b|\bor\b|\bapproximately\b|\bper share\b)*")
 _COMPARED = re.compile(
-    r"(?:\W|\b(?:and|or|in|for|at|on|the|of|as|up|down|from|to|compared|with|versus|vs|against|approximately|about|respectively|during)\b)*"
+    r"(?:\W|\b(?:and|or|in|for|at|on|the|of|as|up|down|from|to|compared|with|versus|vs|against|approximately"
+    r"|about|respectively|during)\b)*"
 )
 _NEXT_CLAUSE = re.compile(r"[,;(]|\b(?:compared|versus|due|primarily|which|as a result|while|and(?=\s*$))\b")
 _MOVES = re.compile(r"\b(?:(?:in|de)creas\w+|gr[eo]w\w*|rose|fell|declin\w+|up|down)\b")
@@ -57,7 +60,10 @@ def sentence_items(passage: Passage, calendar: FiscalCalendar) -> list[LineItem]
             sign, percent = "-" * bool(match["sign"] or match["inner"]), "%" * bool(match["percent"])
             number, currency = f"{sign}{_plain(match['digits'])}{percent}", currency_in(match["currency"] or "")
             dated = calendar.period(period.mention) if period else None
-            items[-1].facts.append(Fact(number, dated, scale_named(scale) if scale else 0, currency, "", ""))
+            # A report in millions may write "$19.4" in its text too.
+            is_unclear = not items[-1].is_unitless and re.fullmatch(r"[\d,]{1,6}\.\d", match["digits"])
+            power = scale_named(scale) if scale else None if is_unclear else 0
+            items[-1].facts.append(Fact(number, dated, power, currency, "", ""))
     return items
 
 

@@ -23,7 +23,8 @@ _INTRODUCES = re.compile(r"(?i):$|follow|\bbelow\b|\btable\b")
 _SHARES = re.compile(r"(?i)(?<!per )\bshares\b(?! of )|\bnumber of .*shares|\bshare count|\bweighted.{0,20}shares")
 _PAID_FOR_SHARES = re.compile(r"(?i)purchas|issuance|proceeds|par value|treasury|\$|withheld|cost|capital")
 _COUNTS = re.compile(
-    r"(?i)\bnumber of\b(?!.*shares)|^(?:total )?employees\b|(?<!to )(?<!of )\bemployees(?: as of| at| \d|\W*$)|\bheadcount\b|\bworkforce$|\bstore count|\b(?:ratio|days)\b"
+    r"(?i)\bnumber of\b(?!.*shares)|^(?:total )?employees\b|(?<!to )(?<!of )\bemployees(?: as of| at| \d|\W*$)"
+    r"|\bheadcount\b|\bworkforce$|\bstore count|\b(?:ratio|days)\b"
 )
 # A row of equity may name the par value per share, and hold millions.
 _NAMES_A_PRICE = re.compile(r"\$\s?[\d.]+(?: par value)? per share|par value.*(?:authori|issued)")
