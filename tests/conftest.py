@@ -75,3 +75,12 @@ def prompter(tiny_model):
     from finreason.generation.prompts import Prompter
 
     return Prompter(tiny_model, read_text(INSTRUCTIONS / "brief.txt"), max_evidence_tokens=100)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="report.csv"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / name
+
+    return save

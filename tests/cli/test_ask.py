@@ -38,7 +38,7 @@ def test_the_shipped_model_is_small_and_is_the_published_one():
 def test_follow_ups_as_json_give_values_programs_and_sources():
     answers = json.loads(finreason("ask", INCOME, *GROWTH, "--json").stdout)
     assert [answer["value"] for answer in answers] == [1234.5, 1100, 134.5, 0.12227]
-    assert list(answers[3]) == ["question", "value", "program", "sources", "confidence"]
+    assert list(answers[3]) == ["question", "value", "program", "sources", "confidence", "answered_by"]
     assert answers[3]["program"] == "subtract(1234.5, 1100), divide(#0, 1100)"
     assert answers[1]["sources"] == [{"number": "1100", "row": "Revenue", "column": "2022"}]
     assert all(0.5 < answer["confidence"] < 1 for answer in answers)
@@ -129,7 +129,7 @@ def test_a_reports_text_cannot_steer_the_terminal(tmp_path):
     [
         (["ask", "missing.csv", "what?"], "missing.csv: No such file"),
         (["ask", INCOME, " "], "a question is empty"),
-        (["ask", INCOME, "a" * 501], "limit of 500 characters"),
+        (["ask", INCOME, "a" * 1001], "limit of 1,000 characters"),
         (["ask", INCOME, "what?", "--model", ROOT], "not a model's folder"),
         (["predict", INCOME, "--out", INCOME], "would overwrite a data file"),
         (["predict", INCOME, "--out", INCOME / "x"], "cannot be written"),

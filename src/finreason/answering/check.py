@@ -13,7 +13,7 @@ from finreason.answering.grammar import without_cues
 from finreason.answering.index import Index
 from finreason.answering.proposal import Operand, Proposal
 from finreason.answering.quantity import Quantity, Trace
-from finreason.answering.words import MARKED, SCENARIOS, SOFT, Words
+from finreason.answering.words import HOW_MANY, MARKED, SCENARIOS, SOFT, Words
 from finreason.documents.amounts import SCALE_NAMES
 from finreason.documents.facts import Fact, LineItem, Origin, Place
 from finreason.documents.fiscal import Period
@@ -44,10 +44,13 @@ def checked(
             sources += [(index.entry_of(item), fact) for item, fact in answer.trace.sources]
     if not sources and term.is_number:
         raise NotFound("The model gave a number that is not in the report.")
+    if term.is_number and sources[0][1].currency and HOW_MANY.search(reading.question.ask):
+        raise NotFound("The model gave an amount of money for a count.")
     _check_periods(sources, len(proposal.operands), reading.timing.periods, index)
     is_new = bool(proposal.operands) or term.is_number
     unmet = _unmet_words([entry for entry, _ in sources], reading, index, is_lookup=term.is_number, is_new=is_new)
-    trace = Trace(tuple((entry.item, fact) for entry, fact in sources), cost=unmet).then(trace)
+    doubts = frozenset(() if is_short(index) else {"excerpt"})
+    trace = Trace(tuple((entry.item, fact) for entry, fact in sources), doubts=doubts, cost=unmet).then(trace)
     return _with_units(term, sources, reading.question.ask)._replace(trace=trace)
 
 
@@ -125,6 +128,9 @@ def _unmet_words(entries: list[Entry], reading: Reading, index: Index, *, is_loo
         raise NotFound("The model's numbers do not match all that the question names.")
     for entry in (own for own in entries if asked and not own.item.origin.sentence):
         is_another = entry.concept and not any(set(own) - SOFT <= said for own in entry.concept.synonyms)
+        # As one company's row is, where the question names none.
+        name = entry.parts[0] - SOFT
+        is_another = is_another or (name and not (name & said or entry.concept or index.document.record))
         marks = frozenset().union(*entry.parts) & MARKED - said
         if marks & SCENARIOS or (is_lookup and (is_another or marks)):
             raise NotFound(f'The model took "{entry.item.label()}", which is another thing.')

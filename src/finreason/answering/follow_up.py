@@ -40,7 +40,8 @@ def followed_up(turn: Turn, earlier: Sequence[Turn], index: Index) -> Turn:
     assert turn.reading and turn.node is not None
     last, node, reading = earlier[-1], turn.node, turn.reading
     question, wishes, span = reading.question, reading.question.wishes, span_of(node)
-    wordings = [index.glossary.wording(item.text, reading.optional) for item in items_in(node) if not item.is_literal]
+    items = (item for item in items_in(span or node) if not item.is_literal)
+    wordings = [index.glossary.wording(item.text, reading.optional) for item in items]
     has_subject = any(wording.required - SOFT or wording.concept for wording in wordings)
     dated = turn._replace(period=turn.period or last.period)
     if _OF_THE_CHANGE.search(question.ask):
@@ -141,9 +142,10 @@ def _across(
 def _of_both(span: Span, ask: str, earlier: Sequence[Turn], index: Index) -> Quantity | None:
     """ "What is their sum?" after two different things, and "their average" after that."""
     answers = [turn.answer for turn in earlier[-2:] if turn.answer]
-    is_after_sum = earlier[-1].is_relative and answers and answers[-1].term.text == "add"
-    if span.kind == "average" and is_after_sum and len(answers[-1].trace.sources) == 2:
-        return calculate("divide", answers[-1], constant(2))
+    last = earlier[-1]
+    before = span_of(last.node) if last.is_relative and last.node is not None else None
+    if span.kind == "average" and before and before.kind == "sum" and last.answer:
+        return calculate("divide", last.answer, constant(2))
     if len(answers) < 2 or set(answers[0].trace.sources) <= set(answers[1].trace.sources):
         return None
     if span.kind == "change" and _BOTH.search(ask):

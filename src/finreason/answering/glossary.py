@@ -9,12 +9,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from finreason.answering.words import EVENTS, FILLER, GENERIC, SOFT, Words, only_asks, stems_of, tokens_of
+from finreason.documents.rows import Unreadable
 from finreason.documents.statements import Statement
+from finreason.documents.text import text_of
 from finreason.errors import InputError, describe
-from finreason.files import read_text
 
 SHIPPED = Path(__file__).with_name("glossary.csv")
 
@@ -28,6 +29,16 @@ class _Row(BaseModel, extra="forbid", str_strip_whitespace=True):
     also_called: str = ""
     tags: str = ""
     definition: str = Field(default="", max_length=500)
+
+    @field_validator("definition")
+    @classmethod
+    def _is_whole(cls, text: str) -> str:
+        for own in filter(None, text.split("|")):
+            if own.count("(") != own.count(")") or own.count("[") != own.count("]"):
+                raise ValueError("a bracket has no partner")
+            if re.search(r"(?:^|[(+*/]) *[+*/)]|[-+*/] *$", own):
+                raise ValueError("a sign lacks a name or a number on one side")
+        return text
 
     @property
     def names(self) -> list[str]:
@@ -198,9 +209,11 @@ def _is_in_order(words: Words, concept: Concept, order: list[str]) -> bool:
 
 def _rows(path: Path) -> Iterator[_Row]:
     try:
-        lines = read_text(path).splitlines()
+        lines = text_of(path).splitlines()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
+    except Unreadable as error:
+        raise InputError(f"{path}: {error}") from error
     header = lines[0] if lines else ""
     reader = csv.DictReader(lines, delimiter=max(",;\t", key=header.count), restkey="a cell without a column")
     reader.fieldnames = [name.strip().lower().replace(" ", "_") for name in reader.fieldnames or []]

@@ -63,7 +63,7 @@ _AFTER_A_COMMA = {
     r", (?:and )?(?:then |all )?(?:divided?(?: that| it| the result)? by|over) ": "divide",
     r", (?:and )?(?:then )?(?:times|multipl(?:y|ied)(?: that| it)? by) ": "multiply",
 }
-_A_TIME = one_of(rf"""{_P}|$|in |(?:\w+ )?(?:period|time|year|quarter|month|span|course)
+_A_TIME = one_of(rf"""{_P}|$|the(?! \w)|the (?=in\b)|in |(?:\w+ )?(?:period|time|year|quarter|month|span|course)
     |(?:last|past|those|these|from|all|combined|together)\b""")
 _PRODUCTS = {
     r" (?:and (?:then )?)?divided?(?: that| it)? by ": "divide",

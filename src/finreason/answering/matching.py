@@ -9,7 +9,7 @@ from finreason.answering.entries import Entry
 from finreason.answering.glossary import Concept, Wording
 from finreason.answering.index import Index
 from finreason.answering.series import agree
-from finreason.answering.words import MARKED, RATES, SCENARIOS, SOFT, Words, stemmed, stems_of, tokens_of
+from finreason.answering.words import HOW_MANY, MARKED, RATES, SCENARIOS, SOFT, Words, stemmed, stems_of, tokens_of
 from finreason.documents.statements import Statement
 
 # What a match costs for a word that only its headings or titles have, that it lacks, or that it has besides.
@@ -30,7 +30,6 @@ _MOVES = stemmed(
     "increase decrease grew growth decline rose fell change higher lower up down impact offset reduction addition"
 )
 _SCENARIO_TITLE = re.compile(r"(?i)^(?!.*actual).*(?:budget|forecast|forma|plan\b|estimat)")
-_HOW_MANY = re.compile(r"\bhow many\b(?! (?:days|times|dollars))")
 _GROUP_TITLE = re.compile(r"(?i)consolidated|\bgroup\b|\btotal\b")
 
 
@@ -139,7 +138,7 @@ class Matcher:
         """Whether its numbers are of the kind asked for."""
         concept, fact = wording.concept, entry.item.facts[0]
         is_percent, own = fact.number.endswith("%"), entry.concept or entry.whole
-        if fact.currency and not entry.item.is_unitless and _HOW_MANY.search(wording.text):
+        if fact.currency and not entry.item.is_unitless and HOW_MANY.search(wording.text):
             return False
         if "cost" in wording.required and own and own.name == "revenue":
             return False
@@ -205,7 +204,7 @@ class Matcher:
         asks_for_rate = bool(words & RATES or (concept and concept.kind == "percent"))
         if fact.number.endswith("%") != asks_for_rate or extra & _MOVES or 2 * len(elsewhere) > len(words - SOFT):
             return None
-        if fact.currency and (_HOW_MANY.search(wording.text) or (concept and concept.kind == "count")):
+        if fact.currency and (HOW_MANY.search(wording.text) or (concept and concept.kind == "count")):
             return None
         named = self._index.glossary.wording(entry.item.name, wording.optional)
         if concept:

@@ -122,6 +122,7 @@ MARKED = stemmed(
 # These mark numbers as something else than what happened.
 SCENARIOS = stemmed("budget estimate forma")
 RATES = stemmed("rate percent margin growth yield return ratio")
+HOW_MANY = re.compile(r"\bhow many\b(?! (?:days|times|dollars))")
 
 
 def only_asks(token: str, stem: str) -> bool:

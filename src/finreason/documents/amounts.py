@@ -44,6 +44,7 @@ _AMOUNT = re.compile(
     rf"(?P<scale>{SCALE_SUFFIX}|{SCALE_WORD})?(?P<last>\)| ?{_CURRENCY})?",
     re.IGNORECASE,
 )
+_HUNDREDS = re.compile(r"\W*[1-9]\d\d\)?")
 _SPELLING = r"(?:\d*|[1-9]\d{{0,2}}(?:(?:[{0}]\d\d)*[{0}' \u2019]\d{{3}})+)(?:[{1}]\d*)?"
 _SPELLINGS: dict[Mark, re.Pattern[str]] = {
     "point": re.compile(_SPELLING.format(",", ".")),
@@ -128,7 +129,7 @@ def looks_numeric(cell: str) -> bool:
 
 def decimal_mark(rows: Iterable[Row], delimiter: str | None) -> Mark:
     """The one that the numbers themselves show. `1,234` and `1.234` show none, and then the file's kind must."""
-    counts, shown, doubtful = Counter[Mark](), dict[Mark, str](), []
+    counts, shown, doubtful, suggested = Counter[Mark](), dict[Mark, str](), [], set[Mark]()
     for row in rows:
         for cell in row.cells:
             if ("." not in cell and "," not in cell) or not (amount := read_amount(cell)):
@@ -138,12 +139,17 @@ def decimal_mark(rows: Iterable[Row], delimiter: str | None) -> Mark:
                 counts[mark] += 1
                 shown.setdefault(mark, f"{cell!r} ({row.where})")
             elif amount.point != amount.comma and (delimiter == ";" or ("." in cell and delimiter != ",")):
+                # Beside 912, or after a dollar sign, `1,410` is no fraction.
+                if re.search(r"[$\u00a3].*,", cell) or any(map(_HUNDREDS.fullmatch, row.cells[1:])):
+                    suggested.add("point" if "," in cell else "comma")
                 doubtful.append(f"{row.where}: {cell!r} could be {amount.point} or {amount.comma}")
         if counts.total() > 2000:
             break
     if len(shown) > 1 and max(counts.values()) < CLEAR_MAJORITY * min(counts.values()):
         raise Unreadable(f"{shown['point']} has a decimal point, but {shown['comma']} a decimal comma; use one of them")
     if doubtful and not shown:
+        if len(suggested) == 1:
+            return suggested.pop()
         raise Unreadable(f"{doubtful[0]}; give the decimal mark with --decimal point or --decimal comma")
     return max(counts, key=counts.__getitem__, default="point")
 

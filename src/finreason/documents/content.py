@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
-lazy from bs4.dammit import UnicodeDammit
 
 from finreason.data.facts import words_of
 from finreason.data.readers import in_official_schema
@@ -15,7 +14,7 @@ from finreason.data.schema import Report
 from finreason.documents import grid, layout
 from finreason.documents.prose import sentences_of
 from finreason.documents.rows import MAX_NUMBERS, Row, Section, TooLarge, Unreadable, joined
-from finreason.documents.text import delimited_rows, find_delimiter, text_sections
+from finreason.documents.text import delimited_rows, find_delimiter, text_of, text_sections
 from finreason.documents.xbrl import CompanyFacts, Filing, inline_filing
 from finreason.errors import describe, list_some
 from finreason.files import read_json
@@ -63,9 +62,7 @@ def content_of(path: Path, faults: list[str], progress: bool) -> Content:
         return Content(joined(sections))
     if suffix not in (*DELIMITED, *PAGES, *TEXT):
         raise Unreadable("not a kind of file that is read; save it as PDF, HTML, XLSX, CSV, Markdown or text")
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    if "\0" in text:
-        raise Unreadable("not text in UTF-8, UTF-16 or Windows-1252")
+    text = text_of(path)
     if suffix in PAGES:
         root = parse_page(text)
         return Content(joined(page_sections(root, faults)), is_typeset=True, filing=inline_filing(root))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from finreason.documents.amounts import looks_numeric, read_amount, without_footnotes
+from finreason.documents.amounts import looks_numeric, without_footnotes
 from finreason.documents.dates import split_period
 from finreason.documents.rows import MAX_COLUMNS, Row, Section, TooLarge
 from finreason.documents.tables import NO_VALUE, YEAR
@@ -65,7 +65,7 @@ def _names_years(row: Row, section: Section, pending: list[Row]) -> bool:
     for cell in reversed(row.cells[1:]):
         if YEAR.fullmatch(cell):
             numbers.append(cell)
-        elif read_amount(cell) and any(map(str.isdigit, cell)) and not split_period(cell)[0].has_year:
+        elif looks_numeric(cell) and any(map(str.isdigit, cell)) and not split_period(cell)[0].has_year:
             return False
     if not section.header:
         named = [
@@ -73,7 +73,7 @@ def _names_years(row: Row, section: Section, pending: list[Row]) -> bool:
         ]
         return not (row.cells[0] and named and numbers)
     steps = {abs(float(later) - float(earlier)) for earlier, later in pairwise(numbers)}
-    is_repeat = row.cells in [header.cells for header in section.header]
+    is_repeat = row.cells[0] in [header.cells[0] for header in section.header]
     return is_repeat or not row.cells[0] or (len(pending) + len(numbers) > 2 and bool(pending) and steps <= {0, 1})
 
 

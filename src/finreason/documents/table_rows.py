@@ -23,6 +23,7 @@ _ABSTRACT = re.compile(r"(?i)\[(?:Line Items|Abstract|Roll Forward)\]")
 _NUMBERING = re.compile(r"^(?:\d\d?\.|[a-z]\)|[-+=]|\([-+=]\)) +")
 _UNIT_KEYS = re.compile(r"(?i)(?!business|org)(?:\w+ ?)?(?:units?|uom|currency|ccy|curcd|scale)")
 _COMPANY_KEYS = re.compile(r"(?i)compan|ticker|symbol|entity|firm|issuer|^(?:tic|conm)$")
+_ITEM_KEYS = re.compile(r"(?i)item|metric|measure|account|concept|indicator|variable|kpi")
 _NO_PARTS = re.compile(rf"{_COMPANY_KEYS.pattern}|scenario|version|^name$")
 _OTHER_DATES = re.compile(r"(?i)fil(?:ed|ing)|accept|publish|updat|creat|restat")
 _BALANCE_ROW = re.compile(r"(?i)\b(?:balances?|outstanding|unvested|nonvested)\b")
@@ -91,7 +92,7 @@ class RowReader:
             is_field = all(re.fullmatch(r"[A-Z\d&]+(?:_[A-Z\d&]+)*", own) for own in codes) and "_" in "".join(
                 codes[:9]
             )
-            is_constant = len(codes) == 1 and len(self._distinct) > 1
+            is_constant = len(codes) == 1 and len(self._distinct) > 1 and not _ITEM_KEYS.search(self._table.keys[at])
             if (place and (is_constant or is_field)) or (is_code and len(self._cells[at]) in pairs):
                 roles[at] = "alias"
         return roles

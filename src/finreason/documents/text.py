@@ -6,6 +6,9 @@ import io
 import re
 from collections.abc import Iterator
 from itertools import groupby
+from pathlib import Path
+
+from bs4.dammit import UnicodeDammit
 
 from finreason.documents import grid, layout
 from finreason.documents.amounts import CURRENCY, is_amount
@@ -23,6 +26,13 @@ _MARKUP = re.compile(r"\*\*|__|`|(?<=\])\([^() ]{1,300}\)|^\s*(?:#+|>) ")
 _EMPHASIS = re.compile(r"(?<![\w*)%])[*_]([^*_|]{1,200})[*_](?![\w*])")
 # Cells set apart by two spaces or more. A currency sign may stand apart from its number.
 _SPACED_CELL = re.compile(rf"(?:{CURRENCY.pattern} +)?\S+(?: \S+)*", re.IGNORECASE)
+
+
+def text_of(path: Path) -> str:
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    if "\0" in text:
+        raise Unreadable("not text in UTF-8, UTF-16 or Windows-1252")
+    return text
 
 
 def without_markup(text: str) -> str:

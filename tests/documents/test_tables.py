@@ -1,38 +1,26 @@
+"""Delimited files, text and Markdown."""
+
 import json
-from datetime import date
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from openpyxl import Workbook
+from reports import cells, facts
 
-from finreason.documents.reader import MAX_MB, MAX_NUMBERS, read_report
+from finreason.documents.reader import read_document
+from finreason.documents.rows import MAX_COLUMNS, MAX_MB
 from finreason.errors import InputError
-from finreason.pointer.page import Page
 
 CLEAN = "Item,2023,2022\nRevenue,1234.5,1100\nOther,-1234,0\nMargin,12%,9.5%\n"
 FACTS = [
-    ("revenue", 2023, "1234.5"),
-    ("revenue", 2022, "1100"),
-    ("other", 2023, "-1234"),
-    ("other", 2022, "0"),
-    ("margin", 2023, "12%"),
-    ("margin", 2022, "9.5%"),
+    ("Revenue", "2023", "1234.5"),
+    ("Revenue", "2022", "1100"),
+    ("Other", "2023", "-1234"),
+    ("Other", "2022", "0"),
+    ("Margin", "2023", "12%"),
+    ("Margin", "2022", "9.5%"),
 ]
 BODY = CLEAN.partition("\n")[2]
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="report.csv"):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path / name
-
-    return save
-
-
-def cells(path, **options):
-    return [(fact.label, fact.year, fact.literal) for fact in Page(read_report(path, **options)).facts if fact.in_table]
 
 
 @pytest.mark.parametrize(
@@ -92,57 +80,50 @@ def test_a_table_in_text_gives_the_clean_numbers(saved, content):
 
 def test_an_empty_cell_of_an_aligned_table_keeps_its_place(saved):
     text = "          2023    2022\nRevenue     10      20\nOther               30\n"
-    assert cells(saved(text, "report.txt"))[-1] == ("other", 2022, "30")
+    assert cells(saved(text, "report.txt"))[-1] == ("Other", "2022", "30")
 
 
-def test_a_workbook_gives_the_clean_numbers_and_skips_hidden_sheets(tmp_path):
-    book = Workbook()
-    rows = [["Results"], [], [None, "Year ended"], [None, date(2023, 12, 31), 2022], ["Revenue", 1234.5, "1,100"]]
-    for row in [*rows, ["Other", -1234, "\u2013"], ["Margin", 0.12, 0.1 - 0.005]]:
-        book.active.append([None, *row])
-    book.active.merge_cells("C3:D3")
-    book.active["C7"].number_format = book.active["D7"].number_format = "0.0%"
-    book.create_sheet().sheet_state = "hidden"
-    book.worksheets[1].append(["Revenue", 1, 2])
-    book.save(tmp_path / "report.xlsx")
-    assert cells(tmp_path / "report.xlsx") == FACTS
-
-    book.active["C5"] = "=1+1"
-    book.save(tmp_path / "report.xlsx")
-    with pytest.raises(InputError, match="cell C5: a formula has no saved result"):
-        read_report(tmp_path / "report.xlsx")
-
-
-def test_each_table_keeps_its_own_header_and_text_keeps_its_numbers(saved):
-    text = "Rent was $2,015 in FY23.\n\n|a|2023|\n|-|-|\n|Sales|5|\n\nMore.\n\n|b|2021|\n|-|-|\n|Debt|7|\n"
-    facts = Page(read_report(saved(text, "report.md"))).facts
-    assert sorted((fact.value, fact.year) for fact in facts) == [(5, 2023), (7, 2021), (2015, 2023)]
+def test_each_table_keeps_its_own_header_and_scale(saved):
+    text = "In millions\n\n|a|2023|\n|-|-|\n|Sales|5|\n\nIn thousands\n\n|b|2021|\n|-|-|\n|Debt|7|\n"
+    path = saved(text, "report.md")
+    assert cells(path) == [("Sales", "2023", "5"), ("Debt", "2021", "7")]
+    assert [(fact.scale, item.place.table) for item, fact in facts(path)] == [(6, 1), (3, 2)]
 
 
 @pytest.mark.parametrize(
     ("content", "expected"),
     [
-        ("Item,2023,2022\nStaff,2010,2011\nSales,5,6", [("staff", 2023, "2010.0"), ("staff", 2022, "2011.0")]),
-        (
-            "Item,2023,2022\nSales,5,6\nStaff,2010,2011",
-            [("sales", 2023, "5"), ("sales", 2022, "6"), ("staff", 2023, "2010.0")],
-        ),
-        ("Item,2023,2022\nGoodwill,n/a,n/a\nSales,n/a,6", [("sales", 2022, "6")]),
-        ("Year,Sales\n2023,5\n2022,6", [("2023", 2023, "5"), ("2022", 2022, "6")]),
-        ("Date,Sales\n45291,5", [("december 31 2023", 2023, "5")]),
-        ("Item,Year,Value\nSales,2023,5", [("sales 2023", 2023, "5")]),
-        (
-            ",2023,,2022,\n,Q1,Q2,Q1,Q2\nSales,1,2,3,4",
-            [("sales", 2023, "1"), ("sales", 2023, "2"), ("sales", 2022, "3")],
-        ),
-        (
-            "Item,2023\nPer share:\nBasic,1\nShares:\nBasic,2",
-            [("per share : basic", 2023, "1"), ("shares : basic", 2023, "2")],
-        ),
+        ("Item,2023,2022\nStaff,2010,2011\nSales,5,6", [("Staff", "2023", "2010"), ("Staff", "2022", "2011")]),
+        ("Item,2023\nSales,5\nStaff,2010", [("Sales", "2023", "5"), ("Staff", "2023", "2010")]),
+        ("Item,2023,2022\nGoodwill,n/a,n/a\nSales,n/a,6", [("Sales", "2022", "6")]),
+        ("Year,Sales\n2023,5\n2022,6", [("Sales", "2023", "5"), ("Sales", "2022", "6")]),
+        ("Date,Sales\n45291,5", [("Sales", "2023", "5")]),
+        ("Item,Year,Value\nSales,2023,5", [("Sales, Value", "2023", "5")]),
+        (",2023,,2022,\n,Q1,Q2,Q1,Q2\nSales,1,2,3,4", [("Sales", "Q1 2023", "1"), ("Sales", "Q2 2023", "2")]),
+        ("Item,2023 budget,2023\nSales,1,2", [("Sales, budget", "2023", "1"), ("Sales", "2023", "2")]),
+        ("Item,2023\nEast:\nSales,1\nWest:\nSales,2", [("Sales, East", "2023", "1"), ("Sales, West", "2023", "2")]),
+        ("Item,2023,,Item,2022\nSales,1,,Debt,2", [("Sales", "2023", "1"), ("Debt", "2022", "2")]),
     ],
 )
-def test_other_layouts_keep_each_number_with_its_name_and_year(saved, content, expected):
+def test_other_layouts_keep_each_number_with_its_name_and_period(saved, content, expected):
     assert cells(saved(content))[: len(expected)] == expected
+
+
+@pytest.mark.parametrize(
+    ("title", "row", "scale", "currency"),
+    [
+        ("", "Sales,5", None, None),
+        ("(in thousands)", "Sales,5", 3, None),
+        ("EUR m", "Sales,5", 6, "EUR"),
+        ("$ in millions", "Sales,1.2B", 9, "$"),
+        ("", "Sales (\u00a3000),5", 3, "GBP"),
+        ("In millions except per share", "Diluted earnings per share,1.25", 0, None),
+        ("In millions", "Margin,12%", 0, None),
+    ],
+)
+def test_a_number_has_the_nearest_units(saved, title, row, scale, currency):
+    [(_, fact)] = facts(saved(f"{title}\nItem,2023\n{row}\n"))
+    assert (fact.scale, fact.currency) == (scale, currency)
 
 
 @pytest.mark.parametrize(
@@ -155,20 +136,37 @@ def test_other_layouts_keep_each_number_with_its_name_and_year(saved, content, e
         ("a.csv", 'Item,2023\n"Sales,5\nCost,6\n', "line 2: a quotation mark is not closed"),
         ("a.csv", "", "holds no number"),
         ("a.csv", b"\x89PNG\0\0\x01\x81", "not text"),
-        ("a.txt", "2023 2022 2021\nSales 1 2 3\nCost 4 5\n", "line 3: cannot tell which columns"),
-        ("a.md", "<table><tr><td>1", "HTML table"),
-        ("a.xlsx", "Item,2023", "not an XLSX workbook"),
-        ("a.pdf", "%PDF-1", "save it as CSV"),
+        ("a.docx", "PK", "save it as PDF"),
         ("a.json", "[{}, {}]", "holds 2 records"),
         ("a.json", "{}", "table: Field required"),
-        pytest.param("a.csv", " " * ((MAX_MB << 20) + 1), "limit of 2 MB", id="large"),
-        pytest.param("a.csv", "a,1\n" * (MAX_NUMBERS + 1), "limit of 20,000 numbers", id="many"),
+        pytest.param("a.csv", " " * ((MAX_MB << 20) + 1), "limit of 50 MB", id="large"),
+        pytest.param("a.csv", "a" + ",1" * MAX_COLUMNS, "limit of 1,000 columns", id="wide"),
+        pytest.param("a.csv", ("a" + ",1" * 100 + "\n") * 50_000, "limit of 1,000,000 numbers", id="many"),
     ],
 )
 def test_a_fault_names_the_file_and_the_cause(saved, name, content, cause):
     with pytest.raises(InputError, match=name) as error:
-        read_report(saved(content, name))
+        read_document(saved(content, name))
     assert cause in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "fault"),
+    [
+        ("a.csv", "Item,2023\nSales,5\n\nItem,2022\nCash,1\nDebt,1,234\n", "line 6: '234' is in a column"),
+        ("a.csv", 'Item,2023\nSales,5\nDebt,"1,23,4"\n', "line 3: '1,23,4' is not a number"),
+        ("a.txt", "2023 2022 2021\nSales 5 2 3\nDebt 4 5\n", "line 3: cannot tell which columns"),
+    ],
+)
+def test_a_part_that_cannot_be_read_is_named_and_the_rest_is_kept(saved, name, content, fault):
+    document = read_document(saved(content, name))
+    assert [item.name for item in document.items] == ["Sales"]
+    assert document.faults[0].startswith(fault)
+
+
+@pytest.mark.parametrize("row", ["1,410;912", "1.410;912", "$1,410;$1,100"])
+def test_a_thousands_mark_is_known_by_its_neighbour_or_its_sign(saved, row):
+    assert cells(saved(f"Item;2023;2022\nSales;{row}"))[0][2] == "1410"
 
 
 def test_the_decimal_mark_can_be_given(saved):
@@ -177,8 +175,8 @@ def test_the_decimal_mark_can_be_given(saved):
 
 
 def test_a_record_in_the_datasets_spelling_gives_the_clean_numbers(saved):
-    table = [["", "2023", "2022"], ["revenue", "$ 1234.5", "$ 1100"], ["other", "-1234 ( 1234 )", "0"]]
-    record = {"table": [*table, ["margin", "12% ( 12 % )", "9.5% ( 9.5 % )"]], "qa": {"exe_ans": 1}}
+    table = [["", "2023", "2022"], ["Revenue", "$ 1234.5", "$ 1100"], ["Other", "-1234 ( 1234 )", "0"]]
+    record = {"table": [*table, ["Margin", "12% ( 12 % )", "9.5% ( 9.5 % )"]], "qa": {"exe_ans": 1}}
     assert cells(saved(json.dumps([record]), "record.json")) == FACTS
 
 
@@ -196,6 +194,6 @@ def test_any_text_is_read_or_refused(tmp_path_factory, text, name):
     path = tmp_path_factory.getbasetemp() / name
     path.write_text(f"Item,2023\n{text}")
     try:
-        assert all(isinstance(fact.value, float) for fact in Page(read_report(path)).facts)
+        assert all(float(fact.number.rstrip("%")) < float("inf") for _, fact in facts(path))
     except InputError as error:
         assert name in str(error)
