@@ -6,6 +6,7 @@ import re
 
 import pytest
 from reports import MODEL, last_answer
+
 from tools.ask.outcomes import finance_bench, labelled, on_reports
 
 RESAVED = {

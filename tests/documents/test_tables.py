@@ -35,6 +35,7 @@ BODY = CLEAN.partition("\n")[2]
         CLEAN.replace("12%", "12.0 %").replace("1100", "1.1E+03"),
         CLEAN.replace("1234.5", "1\u00a0234.5").replace("1100", "1'100"),
         f"Acme, Inc.\nIncome statement,,\n(in millions),,\n\n{CLEAN}",
+        *(f"{title}\n{CLEAN}" for title in ("# Exported: 2023-01-04", "As of March 12, 2023", "31 May 2024")),
         f"Company:,Acme\nReport no.,17\n\n{CLEAN}",
         f",Year ended December 31,\n{CLEAN}",
         f"Item,2023,2022\n,$m,$m\n{BODY}",

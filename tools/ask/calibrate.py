@@ -9,8 +9,8 @@ from scipy.special import log_expit
 from finreason.answering.confidence import Logistic
 from tools.ask.outcomes import Outcome
 
-# Of the squared weights, as several doubts are rare.
-PENALTY = 0.25
+# A doubt that is too rare to fit keeps about this weight, and the penalty holds it there.
+PRIOR, PENALTY = -2, 0.25
 
 
 def fit(outcomes: Sequence[Outcome]) -> Logistic:
@@ -21,7 +21,7 @@ def fit(outcomes: Sequence[Outcome]) -> Logistic:
     signs = np.array([1 if own.is_right else -1 for _, own in given])
 
     def loss(weights: np.ndarray) -> float:
-        return float(PENALTY * (weights[1:] ** 2).sum() - log_expit(signs * (inputs @ weights)).sum())
+        return float(PENALTY * ((weights[1:] - PRIOR) ** 2).sum() - log_expit(signs * (inputs @ weights)).sum())
 
     bounds = [(None, None), *[(None, 0)] * len(names)]
     bias, *weights = minimize(loss, np.zeros(len(bounds)), bounds=bounds).x.round(3).tolist()

@@ -13,6 +13,7 @@ from finreason.answering.index import Index
 from finreason.answering.matching import IN_NOTES, IN_PROSE, TIE, Match, Matcher, by_cost
 from finreason.answering.series import Signed, agree, derived, latest, size_of, stated_for
 from finreason.answering.words import MARKED, SOFT, tokens_of
+from finreason.documents.companies import LEGAL_FORM
 from finreason.documents.facts import Fact
 from finreason.documents.fiscal import Period
 from finreason.documents.statements import Statement
@@ -25,6 +26,7 @@ NEAR = 0.6
 NEAREST = 4
 MOST_PARTS = 2000
 
+_NO_PART = re.compile(rf"(?i)total|\b{LEGAL_FORM}\.?$")
 _FLOW = re.compile(
     r"(?i)revenue|sales|income|expens|cost|profit|loss|earning|paid|payment|purchase|proceeds|flow|spend|sold"
 )
@@ -142,7 +144,7 @@ class Search:
             len({(part.wording_cost, len(part.unasked)) for part in parts}) == 1 and 1 < len(parts) <= MOST_PARTS
         )
         are_plain = not any(
-            self._index.glossary.words(own) & MARKED - {"other"} or "total" in own.lower() for own in names
+            self._index.glossary.words(own) & MARKED - {"other"} or _NO_PART.search(own) for own in names
         )
         are_clear = all(facts and len({fact.period for _, fact in facts}) == len(facts) for facts in found)
         is_whole_table = item.origin.has_parts and (item.origin.is_primary or not self._index.has_statements)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from finreason.documents.rows import Section
+from finreason.documents.rows import Row, Section
 from finreason.documents.statements import titled_statement
 from finreason.documents.table_facts import TableReader
 
@@ -24,16 +24,14 @@ def company_names(sections: list[Section], readers: list[TableReader]) -> Iterat
             yield (line[:at].strip() or earlier)[-60:]
         elif match := re.fullmatch(r"(?:Entity Registrant Name|Trading Symbol) (.{1,60})", line):
             yield match[1]
-    titles = [
-        *opening[:4],
-        *(title for reader in readers if reader.origin.is_primary for title in reader.origin.titles),
-    ]
-    for line in titles:
-        if (
-            (match := _COMPANY_LINE.fullmatch(line))
-            and not titled_statement(match[0])
-            and (match[1] or match[2]).count(" ") < 7
-        ):
-            yield match[1] or match[2]
+    # A row or a column may be one company's among others.
+    above = (
+        text for own in sections[:4] for text in (*map(Row.text, own.before), *(row.cells[0] for row in own.header))
+    )
+    titles = (title for reader in readers if reader.origin.is_primary for title in reader.origin.titles)
+    for line in (*islice(above, 4), *titles):
+        match = _COMPANY_LINE.fullmatch(line)
+        if match and not titled_statement(line) and (name := match[1] or match[2]).count(" ") < 7:
+            yield name
     for reader in readers:
         yield from reader.companies

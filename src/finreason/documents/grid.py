@@ -61,6 +61,9 @@ def _is_data(row: Row) -> bool:
 
 def _names_years(row: Row, section: Section, pending: list[Row]) -> bool:
     """Amounts may look like years. Within a table, only a break or a missing name makes them a header."""
+    is_repeat = row.cells[0] in [header.cells[0] for header in section.header]
+    if section.header and row.cells[0] and not (pending or is_repeat):
+        return False
     numbers = []
     for cell in reversed(row.cells[1:]):
         if YEAR.fullmatch(cell):
@@ -73,7 +76,6 @@ def _names_years(row: Row, section: Section, pending: list[Row]) -> bool:
         ]
         return not (row.cells[0] and named and numbers)
     steps = {abs(float(later) - float(earlier)) for earlier, later in pairwise(numbers)}
-    is_repeat = row.cells[0] in [header.cells[0] for header in section.header]
     return is_repeat or not row.cells[0] or (len(pending) + len(numbers) > 2 and bool(pending) and steps <= {0, 1})
 
 

@@ -7,10 +7,15 @@ from itertools import pairwise
 from statistics import median
 
 from finreason.documents.dates import Mention, mentions_in, split_period
-from finreason.documents.fiscal import DAY, FiscalCalendar, Period, month_of
+from finreason.documents.fiscal import DAY, FiscalCalendar, Period, closes_a_month, month_of
 from finreason.documents.tables import Table
 
 _NUMERIC_DATE = re.compile(r"(?<![\d/-])(\d\d?)[/-](\d\d?)[/-](?:\d\d){1,2}\b")
+# Of when a file was made, and not of its figures.
+OTHER_DATES = re.compile(
+    r"(?i)(?<![a-z])(?:fil(?:ed|ing)|accept(?:ed|ance)|publish|updated|created|exported|printed|generated|prepared|downloaded"
+    r"|retrieved|(?:export|print|run|release) (?:date|on))|^\W*date:"
+)
 _FREQUENCIES = {r"(?<![a-z])quarter(?:ly|s)": 3, r"(?<![a-z])monthly": 1, r"(?<![a-z])(?:annual|yearly)(?! report)": 12}
 
 
@@ -32,14 +37,22 @@ class TablePeriods:
     ) -> None:
         """`rows` are those of one line item. `titles` come the nearest first, and `lead_in` is the sentence before."""
         own = {column.filled_from(row) for column in columns for row in rows}
-        found = [split_period(title) for title in titles]
+        found = [split_period(title) for title in titles if not OTHER_DATES.search(title)]
         # A title such as "Q4 2024 results" may stand above the year's figures too.
         self._above = next((m for m, rest in found if m != Mention() and (not m.part or len(rest) < 3)), Mention())
         if not any(mention.has_year for mention in (*own, self._above)):
             stated = {m for m, _ in found if m.has_year} or {
-                f.mention for f in mentions_in(lead_in.lower()) if f.mention.has_year
+                f.mention
+                for f in mentions_in(lead_in.lower())
+                if f.mention.has_year and not OTHER_DATES.search(lead_in)
             }
             self._above = stated.pop() if len(stated) == 1 else self._above
+        # "As of March 12, 2025" says when a table of years was drawn up.
+        last_year = max((mention.fiscal_year or 0 for mention in own), default=0)
+        drawn_up = None if self._above.months else self._above.date
+        self._is_of_a_day = drawn_up and (
+            not closes_a_month(drawn_up) or drawn_up.year > last_year + (drawn_up.month < 3)
+        )
         days = sorted({day for mention in own if not mention.months and (day := mention.date)})
         spaced = _spacing(days)
         self._is_daily = spaced == DAY
@@ -63,7 +76,7 @@ class TablePeriods:
         own, above = column.filled_from(row), self._above
         if not own.has_year:
             own = own.filled_from(above._replace(months=None) if own.is_to_date else above)
-        elif not (own.month or own.months or own.part):
+        elif not (own.month or own.months or own.part or self._is_of_a_day):
             # A year alone takes the day and the span of its title.
             own = own.filled_from(
                 above._replace(fiscal_year=None, year=None, months=(above.part or above.month) and above.months)

@@ -10,6 +10,7 @@ from finreason.documents.amounts import currency_in
 from finreason.documents.dates import Mention, split_period
 from finreason.documents.fiscal import month_of
 from finreason.documents.headings import Headings, qualifying
+from finreason.documents.table_periods import OTHER_DATES
 from finreason.documents.tables import SAMPLE, Table, TableRow
 from finreason.documents.units import Units, is_units, nearest_units, without_units
 
@@ -25,7 +26,6 @@ _UNIT_KEYS = re.compile(r"(?i)(?!business|org)(?:\w+ ?)?(?:units?|uom|currency|c
 _COMPANY_KEYS = re.compile(r"(?i)compan|ticker|symbol|entity|firm|issuer|^(?:tic|conm)$")
 _ITEM_KEYS = re.compile(r"(?i)item|metric|measure|account|concept|indicator|variable|kpi")
 _NO_PARTS = re.compile(rf"{_COMPANY_KEYS.pattern}|scenario|version|^name$")
-_OTHER_DATES = re.compile(r"(?i)fil(?:ed|ing)|accept|publish|updat|creat|restat")
 _BALANCE_ROW = re.compile(r"(?i)\b(?:balances?|outstanding|unvested|nonvested)\b")
 
 
@@ -100,7 +100,7 @@ class RowReader:
     def _role(self, key: str, cells: list[str]) -> Role:
         periods = [split_period(cell, self._day_first) for cell in cells[:SAMPLE]]
         if periods and sum(mention != _NONE and not rest for mention, rest in periods) > 0.8 * len(periods):
-            return "remark" if _OTHER_DATES.search(key) or (self._has_years and periods[0][0].has_year) else "period"
+            return "remark" if OTHER_DATES.search(key) or (self._has_years and periods[0][0].has_year) else "period"
         if _UNIT_KEYS.fullmatch(key):
             return "unit"
         is_one_company = len(cells) == 1 and self._distinct[1:] and _COMPANY_KEYS.search(key)
