@@ -21,7 +21,7 @@ lazy from finreason.answering.adapter import AdapterSystem
 lazy from finreason.answering.best import BestSystem
 lazy from finreason.pointer.checkpoint import DESIGN, learned_from_generated_data
 
-__all__ = ["Answer", "Dialogue", "InputError", "Model", "Prediction", "Source"]
+__all__ = ["SHIPPED", "Answer", "Dialogue", "InputError", "Model", "Prediction", "Source"]
 
 SHIPPED = Path(__file__).parent / "pointer" / "shipped"
 

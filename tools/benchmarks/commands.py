@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -28,17 +28,24 @@ print(json.dumps([times, peak_resident_mb()]))
 """
 
 
+def timed_ask(report: Path, questions: Sequence[str]) -> tuple[float, float, float]:
+    """Seconds to the first answer, those of the slowest later one, and megabytes. A first call fills the caches.
+
+    The questions come line by line, so the model is loaded before the first answer.
+    """
+    command, typed = [sys.executable, "-c", _TIMED_COMMAND, "ask", str(report)], "\n".join(questions).encode()
+    subprocess.check_output(command, input=typed)
+    began = time.time()
+    times, memory = json.loads(subprocess.check_output(command, input=typed))
+    return times[0] - began, max(later - earlier for earlier, later in pairwise(times)), memory
+
+
 def ask_results(conversations: Path, scratch: Path) -> Iterator[Result]:
-    """On the longest report that has follow-ups. A first call fills the caches."""
+    """On the longest report that has follow-ups."""
     followed_up = (c for c in read_records(conversations, use="answering") if c.questions[1:])
     longest = max(followed_up, key=lambda conversation: len(conversation.report.model_dump_json()))
     write_json(report := scratch / "report.json", longest.report)
-    command = [sys.executable, "-c", _TIMED_COMMAND, "ask", str(report), *longest.questions]
-    subprocess.check_output(command)
-    began = time.time()
-    times, memory = json.loads(subprocess.check_output(command))
-    measured = (times[0] - began, max(later - earlier for earlier, later in pairwise(times)), memory)
-    for (name, (limit, unit)), ours in zip(LIMITS.items(), measured, strict=True):
+    for (name, (limit, unit)), ours in zip(LIMITS.items(), timed_ask(report, longest.questions), strict=True):
         yield Result(name, ours, limit, limit / ours, 1, unit, "the baseline is the limit")
 
 

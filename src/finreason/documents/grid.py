@@ -128,6 +128,9 @@ def _is_upper_tier(row: Row) -> bool:
     if len(values) != 1:
         return bool(values)
     mention, rest = split_period(values[0])
+    # A typed title, "Year ended May 31, 2024", falls apart at its comma.
+    if split_period(row.cells[0])[0].day and YEAR.fullmatch(values[0]) and not row.cells[2:]:
+        return False
     return not row.cells[0] or (not rest and bool(mention.months or YEAR.fullmatch(values[0])))
 
 
