@@ -62,6 +62,9 @@ Net sales by region, in millions of dollars:
 Advertising expense was $4,500 thousand in 2024. Rent was $12 million and $11 million in 2024 and 2023, respectively.
 """
 QUARTERS = "Item,Q1 2024,Q2 2024,Q3 2024,Q4 2024,Q1 2025\nRevenue,10,30,20,40,15\nTotal assets,1,2,3,4,5\n"
+RESTATED = "Item,2022 As reported,2022 As restated,2023\nRevenue,590,575,640\n"
+YEAR_TO_DATE = "Management accounts - May 2025\nItem,Month,Year to date\nRevenue,842,3975\n"
+MONTHS = "Month,Revenue\n2023-04-01,1\n2023-05-01,2\n2023-06-01,3\n"
 LONG = "Company,Scenario,Item,Year,Value\n" + "".join(
     f"{company},{scenario},Revenue,2024,{value}\n"
     for company, scenario, value in [("Alder", "Actual", 5), ("Alder", "Budget", 6), ("Birch", "Actual", 7)]
@@ -107,6 +110,8 @@ def report(saved):
         ("What was total revenue for the three years ended 2024?", 2325),
         ("In which year was net income lowest?", 2023),
         ("Was net income higher in 2023 than in 2022?", "no"),
+        ("What was net income in 2024? // As a percentage of sales?", 0.1),
+        ("What was EPS in 2024, in cents?", 180),
         ("What was revenue in Europe in 2024? // And in the Americas? // And the year before?", 560),
         ("What was revenue in 2024? // And in 2023? // What was the change in revenue over the year?", 100),
         ("What was the change in sales from 2023 to 2024? // What is that change over the 2023 value?", 0.125),
@@ -157,6 +162,25 @@ def test_a_number_is_withheld_unless_it_accounts_for_the_whole_question(report, 
         (QUARTERS, "Which quarter of 2024 had the lowest revenue?", "Q1 2024"),
         (LONG, "What was Alder's revenue in 2024?", 5),
         (LONG, "What was Alder's budgeted revenue in 2024?", 6),
+        (LONG, "What was Alder's revenue in 2024? // And the budget?", 6),
+        (LONG, "How much was Alder's 2024 revenue under budget?", 1),
+        (RESTATED, "What was revenue in 2022?", 575),
+        (RESTATED, "What was revenue in 2022, as previously reported?", 590),
+        (RESTATED, "What was revenue growth in 2023?", 640 / 575 - 1),
+        (YEAR_TO_DATE, "What was revenue in May 2025?", 842),
+        (YEAR_TO_DATE, "What was YTD revenue in May 2025?", 3975),
+        (YEAR_TO_DATE, "What was revenue in FY2025?", None),
+        (YEAR_TO_DATE, "What is the annual revenue?", None),
+        (f"Financial year ends 31 March.\n{MONTHS}", "What was revenue in Q1 FY2024?", 6),
+        (MONTHS, "What was revenue in Q2 2023?", 6),
+        ("Fiscal 2024 ended on 1 February 2025.\nItem,2025-02-01,2024-02-03\nSales,9,8\n", "Sales in FY2024?", 9),
+        ("Item,2020,2023,2024\nNet income,1,3,2\n", "In which year was net income lowest?", 2020),
+        ("Item,2024A,2025E\nRevenue,5,6\n", "Revenue in 2025?", 6),
+        ("Item,2024A,2025E\nRevenue,5,6\n", "What was revenue in 2025?", None),
+        ("Code,Account,Debit,Credit\n4000,Sales,,152\n6000,Wages,27,\n", "What were sales?", 152),
+        ("Item,2024\nRevenue,10\nCost of sales,(6)\nRent,(1)\nOperating profit,3\n", "Rent / revenue?", 0.1),
+        ("A$m,2024\nRevenue,$10\n", "What was revenue in 2024, in USD?", None),
+        ("Item,2022,2023\nFund return,5%,-2%\n", "What was the cumulative fund return from 2022 to 2023?", None),
         (LONG, "What was Birch's budgeted revenue in 2024?", None),
         (LONG, "What was revenue in 2024?", None),
         (LONG.replace("Alder", "Alder Inc."), "What was revenue in 2024?", None),
@@ -168,6 +192,25 @@ def test_a_number_is_withheld_unless_it_accounts_for_the_whole_question(report, 
 )
 def test_periods_qualifiers_and_units_are_respected(saved, content, question, value):
     assert last_answer(saved(content), question).value == pytest.approx(value, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("row", "asked"),
+    [
+        ("Gross written premiums", "net written premiums"),
+        ("Net debt", "gross debt"),
+        ("Dividends paid", "dividends received"),
+        ("Dividends paid", "the dividend per share"),
+        ("Term loan B", "term loan A"),
+        ("Net interest income", "interest income"),
+        ("Finance costs", "net finance costs"),
+        ("Underlying EBITDA", "underlying NPAT"),
+        ("Receivables 31-60 days", "receivables over 60 days"),
+    ],
+)
+def test_a_similar_row_does_not_stand_in(saved, row, asked):
+    path = saved(f"Results\nItem,2024,2023\nRevenue,900,800\n{row},70,60\n")
+    assert [last_answer(path, f"What was {name} in 2024?").value for name in (row, asked)] == [70, None]
 
 
 def test_an_answer_shows_its_definition_its_places_and_who_answered(report):

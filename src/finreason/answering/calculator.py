@@ -31,6 +31,7 @@ _CLOSING = re.compile(
 _WHOLE = re.compile(r"\b(?:total|consolidated|overall|company|group|all|whole|entire)\b")
 _RELATIVE = re.compile(r"relative|percent(?:age)? (?:change|increase|decrease)|growth|what percent(?!age point)")
 _REFERS_BACK = re.compile(r"\b(?:that|this|it|the (?:result|answer))\b|^\W*(?:(?:and|now|then|what|is)\W*)*$")
+_CUSTOMERS = stemmed("customers")
 _MARGIN = stemmed("margin percent")
 _CUES = stemmed("change increase decrease growth average")
 
@@ -203,7 +204,9 @@ class Calculator:
                     below = self._value(whole, scope._replace(qualifiers=own.rest)).doubted("assumed")
         above = self._value(self._as_part_of(whole, part), scope)
         below = below or self._value(whole, scope)
-        if above.is_amount != below.is_amount or ("prose" in above.trace.doubts and above.currency != below.currency):
+        if above.is_amount != below.is_amount or (
+            "prose" in above.trace.doubts and bool(above.currency) != bool(below.currency)
+        ):
             raise NotFound("The part and the whole are not of one kind.")
         if set(above.trace.sources) == set(below.trace.sources) and above.value == below.value:
             raise NotFound("The rules find the same number for the part and the whole.")
@@ -216,6 +219,10 @@ class Calculator:
         wording = self._glossary_wording(item.text, scope) if scope.is_in_glossary else self._wording(item.text)
         if not item.is_literal and (stated := self._as_stated(wording, scope)):
             return stated
+        # Mostly idle, as in "revenue from customers", but alone it names a row.
+        wording = wording.qualified(
+            frozenset() if wording.required or wording.concept else wording.optional & _CUSTOMERS
+        )
         if not wording.required and not wording.concept:
             if self._earlier and self._earlier[-1]:
                 if not _REFERS_BACK.search(item.text) or item.period:

@@ -3,17 +3,18 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import reduce
 from itertools import pairwise
 
 from finreason.answering.calculator import Reading
 from finreason.answering.entries import Entry
 from finreason.answering.errors import NotFound
-from finreason.answering.excerpt import Excerpt, is_short
-from finreason.answering.grammar import without_cues
+from finreason.answering.excerpt import Excerpt
+from finreason.answering.grammar import cue_in, without_cues
 from finreason.answering.index import Index
 from finreason.answering.proposal import Operand, Proposal
-from finreason.answering.quantity import Quantity, Trace
-from finreason.answering.words import HOW_MANY, MARKED, SCENARIOS, SOFT, Words
+from finreason.answering.quantity import Quantity, Trace, common_currency
+from finreason.answering.words import HOW_MANY, MARKED, SCENARIOS, SOFT, Words, are_opposed
 from finreason.documents.amounts import SCALE_NAMES
 from finreason.documents.facts import Fact, LineItem, Origin, Place
 from finreason.documents.fiscal import Period
@@ -21,11 +22,17 @@ from finreason.pointer.terms import Term
 from finreason.program.execute import read_cell
 from finreason.program.syntax import InvalidProgram, size_of
 
-# Of the question's words, as people say more than a row's name does: in a long document, and in one that is read whole.
-MOST_UNMET = (0.34, 0.67)
+# Of the question's words, on a dataset's record, as its questions say much that no row does. In any other file, none.
+MOST_UNMET = 0.67
 
 _AFTER_A_PREPOSITION = re.compile(r"\b(?:in|from|for|at|outside) (?:the |its )?(?!relation|terms)([a-z]+)")
 _ASKS_FOR_SHARE = re.compile(r"percent|%|\brate|share of|portion|margin|grow|return")
+_LAST_OPERATIONS = {
+    "change": ("subtract", "divide"),
+    "growth": ("divide", "subtract"),
+    "average": ("divide", "table_average"),
+    "cagr": ("subtract",),
+}
 
 type Sources = list[tuple[Entry, Fact]]
 
@@ -47,11 +54,19 @@ def checked(
     if term.is_number and sources[0][1].currency and HOW_MANY.search(reading.question.ask):
         raise NotFound("The model gave an amount of money for a count.")
     _check_periods(sources, len(proposal.operands), reading.timing.periods, index)
+    if not index.document.record:
+        _check_operation(term, reading.question.ask)
     is_new = bool(proposal.operands) or term.is_number
     unmet = _unmet_words([entry for entry, _ in sources], reading, index, is_lookup=term.is_number, is_new=is_new)
-    doubts = frozenset(() if is_short(index) else {"excerpt"})
+    doubts = frozenset(() if index.document.record else {"unfamiliar"})
     trace = Trace(tuple((entry.item, fact) for entry, fact in sources), doubts=doubts, cost=unmet).then(trace)
     return _with_units(term, sources, reading.question.ask)._replace(trace=trace)
+
+
+def _check_operation(term: Term, ask: str) -> None:
+    kind = cue.kind if (cue := cue_in(ask)) else None
+    if kind in _LAST_OPERATIONS and term.text not in _LAST_OPERATIONS[kind]:
+        raise NotFound(f"The model's calculation is no {kind}.")
 
 
 def _typed(operand: Operand, excerpt: Excerpt, index: Index) -> tuple[Entry, Fact]:
@@ -123,28 +138,34 @@ def _unmet_words(entries: list[Entry], reading: Reading, index: Index, *, is_loo
         qualifying = qualifying.union(
             wording.spellings[0], *(first for first, second in pairs if second & wording.spellings[0])
         )
+    most = MOST_UNMET if index.document.record else 0
     weight = len(unmet) + sum(map(index.names_a_row, unmet))
-    if entries and (unmet & qualifying or (is_new and weight > MOST_UNMET[is_short(index)] * len(asked))):
+    if entries and (unmet & qualifying or (is_new and weight > most * len(asked))):
         raise NotFound("The model's numbers do not match all that the question names.")
+    # The rules know the glossary's names better.
+    if is_lookup and concept and not index.document.record and concept not in (entries[0].concept, entries[0].whole):
+        raise NotFound(f"The model's number is not known to be {concept.name}.")
     for entry in (own for own in entries if asked and not own.item.origin.sentence):
         is_another = entry.concept and not any(set(own) - SOFT <= said for own in entry.concept.synonyms)
         # As one company's row is, where the question names none.
         name = entry.parts[0] - SOFT
         is_another = is_another or (name and not (name & said or entry.concept or index.document.record))
         marks = frozenset().union(*entry.parts) & MARKED - said
-        if marks & SCENARIOS or (is_lookup and (is_another or marks)):
+        is_opposed = are_opposed(said, frozenset().union(*entry.parts))
+        if marks & SCENARIOS or is_opposed or (is_lookup and (is_another or marks)):
             raise NotFound(f'The model took "{entry.item.label()}", which is another thing.')
     return len(unmet) / max(len(asked), 1)
 
 
 def _with_units(term: Term, sources: Sources, ask: str) -> Quantity:
     amounts = [fact for entry, fact in sources if not entry.item.is_unitless and not fact.number.endswith("%")]
+    currency = reduce(common_currency, [fact.currency for fact in amounts] or [None])
     scales = {fact.scale for fact in amounts if fact.scale}
     converts = any(leaf.text.startswith("const_1000") for leaf in term.leaves())
     if len(scales) > 1 and not converts:
         raise NotFound(f"The model mixed numbers in {' and '.join(SCALE_NAMES[own] for own in sorted(scales))}.")
     is_ratio = term.text in ("divide", "greater") and not term.parts[1].text.startswith("const_")
     if amounts and not (is_ratio or converts or term.text == "multiply"):
-        return Quantity(term, True, max(scales, default=amounts[0].scale), amounts[0].currency)
+        return Quantity(term, True, max(scales, default=amounts[0].scale), currency)
     is_percent = bool(sources) and all(fact.number.endswith("%") for _, fact in sources) and not is_ratio
     return Quantity(term, is_share=is_percent or (term.text == "divide" and bool(_ASKS_FOR_SHARE.search(ask))))

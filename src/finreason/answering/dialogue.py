@@ -27,6 +27,8 @@ MAX_QUESTION_CHARACTERS = 1000
 NOT_HELD = "The report does not seem to hold the answer."
 # The model reads no more of a dialogue, and no longer a program.
 EARLIER_TURNS, MOST_OPERANDS = 8, 12
+# Of the model's own, in a file unlike those that it learned from.
+LEAST_CONFIDENCE = 0.5
 # The rules are unsure of a name whose match costs more than this, or has one of these doubts.
 LOOSE, UNSURE = 0.35, {"prose", "rival", "near_rival", "qualified"}
 
@@ -96,12 +98,10 @@ class Dialogue:
         if isinstance(result, NotFound):
             is_stranger = turn.reading and not all(map(self._index.mentions, turn.reading.names))
             is_plain = isinstance(turn.node, Item) and result.cause is Cause.NO_PERIOD
-            # A dataset's record has lost the layout that tells its rows apart.
-            is_ambiguous = result.cause is Cause.AMBIGUOUS and not self._index.document.record
-            is_settled = is_ambiguous or result.cause is Cause.IMPOSSIBLE or (result.is_final and is_plain)
-            return not self._has_rules or not (
-                is_stranger or is_settled or (result.is_final and not is_short(self._index))
-            )
+            # A dataset's record has lost the layout that tells its rows apart, and so the rules settle less.
+            is_final = result.cause is Cause.IMPOSSIBLE or (result.is_final and is_plain)
+            is_settled = is_final if self._index.document.record else result.is_final
+            return not self._has_rules or not (is_stranger or is_settled)
         trace = result.trace
         is_loose = trace.cost > LOOSE or bool(trace.doubts & UNSURE)
         return is_loose and not trace.definitions and not result.label and is_short(self._index)
@@ -118,7 +118,10 @@ class Dialogue:
             )
             self._session = excerpt, self._system().start(excerpt.reports, self._history[-EARLIER_TURNS:])
         excerpt, ask = self._session
-        result = checked(ask(question), excerpt, reading, self._index, [answer for answer in earlier if answer])
+        proposal = ask(question)
+        if self._has_rules and not self._index.document.record and (proposal.confidence or 0) < LEAST_CONFIDENCE:
+            raise NotFound("")
+        result = checked(proposal, excerpt, reading, self._index, [answer for answer in earlier if answer])
         return self._rules.in_units(result, reading.question)
 
 

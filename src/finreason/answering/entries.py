@@ -13,7 +13,7 @@ from finreason.program.syntax import read_number
 # Shorter names have nothing to leave out.
 SHORTEST_WORDY = 12
 
-_KEPT_IN_BRACKETS = r"basic|diluted|%|adjusted|budget|gaap|after.tax|pre.?tax|exclud|restated"
+_KEPT_IN_BRACKETS = r"basic|diluted|%|adjusted|budget|gaap|after.tax|pre.?tax|exclud|restated|reported"
 _BRACKETS = re.compile(rf"(?i)\((?![^()]*(?:{_KEPT_IN_BRACKETS}))[^()]*\)|/\s?\([^()]*\)")
 _TAIL = re.compile(
     r"(?i)(?:[,\u2014\u2013-] ?| )(?:net of|after (?=valuation|allowance|accumulated)|less(?! than)|exclusive of"
@@ -26,7 +26,10 @@ _OWNERS = re.compile(
 )
 _SHARE_COUNT = re.compile(r"(?i)\bshares\b.*(?:used|comput).*?(?=\W*(?:basic|diluted)\W*$|$)")
 _OUTFLOW = re.compile(
-    r"(?i)\b(?:expenses?|costs?|charges?|purchases?|(?:re)?payments?|paid|expenditures?|repurchased?s?)\b"
+    r"(?i)\b(?:expenses?|costs?|charges?|purchases?|(?:re)?payments?|paid|expenditures?|repurchased?s?|claims)\b"
+)
+_NO_COST = re.compile(
+    r"(?i)income|profit|loss|gain|\bnet\b|change|margin|result|other|adjust|elimin|share of|exchange|growth|inter-?seg"
 )
 _EITHER_WAY = re.compile(r"(?i)\b(?:income(?! tax)|gain|proceeds|benefit|changes?|accrued|prepaid|deferred|payable)\b")
 _OWED = re.compile(r"(?i)liabilit|payable|(?<!net )debt|allowance|accumulated (?:amort|deprec)")
@@ -124,6 +127,19 @@ def settle_table(entries: list[Entry], glossary: Glossary) -> None:
     if len(entries) < 100 and not entries[0].concept and (subject := entries[0].parts[0] & entries[-1].parts[0]):
         for entry in entries:
             entry.far |= subject
+
+
+def unnamed_costs(table: list[Entry]) -> list[Entry]:
+    """Where an income statement has its costs negative, so are the rows between its revenue and its profit."""
+    names = [entry.concept and entry.concept.name for entry in table[:200]]
+    profits = [at for at, name in enumerate(names) if name in ("operating income", "EBIT", "EBITDA", "net income")]
+    if "revenue" not in names or not profits or table[0].statement == "cash flow":
+        return []
+    rows = table[names.index("revenue") : profits[0]]
+    negative = [own for own in rows if all(read_number(fact.number) <= 0 for fact in own.item.facts[:20])]
+    if any(own.concept and own.concept.kind == "cost" and own not in negative for own in rows):
+        return []
+    return [own for own in negative if not (own.concept or own.item.qualifiers or _NO_COST.search(own.item.name))]
 
 
 def sign_of(entry: Entry, table: list[Entry]) -> int:

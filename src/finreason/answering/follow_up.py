@@ -11,7 +11,7 @@ from finreason.answering.expression import CHANGES, Either, Item, Node, Operatio
 from finreason.answering.grammar import without_cues
 from finreason.answering.index import Index
 from finreason.answering.quantity import Quantity, calculate, constant, total
-from finreason.answering.words import SOFT, stemmed
+from finreason.answering.words import SCENARIOS, SOFT, stemmed
 from finreason.documents.fiscal import Period
 
 _GOES_ON = re.compile(r"^(?:and|but|now|so|ok|okay|then)\b|^(?:what|how) about\b|\binstead\b|\bsame\b")
@@ -165,6 +165,8 @@ def _with_subject(before: Node, item: Item, reading: Reading, index: Index) -> N
     if not isinstance(before, Item):
         return item
     old, new = (index.glossary.wording(own.text, reading.optional) for own in (before, item))
+    if new.required <= SCENARIOS:
+        return item._replace(text=f"{item.text} {before.text}")
     if old.concept and not new.concept:
         return Either((item._replace(text=f"{item.text} {old.concept.name}"), item))
     if (

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field, ValidationError, field_validator
 
-from finreason.answering.words import EVENTS, FILLER, GENERIC, SOFT, Words, only_asks, stems_of, tokens_of
+from finreason.answering.words import EVENTS, FILLER, GENERIC, LETTERED, SOFT, Words, only_asks, stems_of, tokens_of
 from finreason.documents.rows import Unreadable
 from finreason.documents.statements import Statement
 from finreason.documents.text import text_of
@@ -176,7 +176,7 @@ class Glossary:
             asks = size < 2 and only_asks(tokens[at], stems[at])
             if size:
                 found += [(stem, asks) for stem in self._same[tuple(stems[at : at + size])]]
-            elif tokens[at] not in FILLER:
+            elif tokens[at] not in FILLER or (at and tokens[at] == "a" and tokens[at - 1] in LETTERED):
                 found.append((stems[at], asks))
             at += size or 1
         return found

@@ -64,7 +64,7 @@ _AFTER_A_COMMA = {
     r", (?:and )?(?:then )?(?:times|multipl(?:y|ied)(?: that| it)? by) ": "multiply",
 }
 _A_TIME = one_of(rf"""{_P}|$|the(?! \w)|the (?=in\b)|in |(?:\w+ )?(?:period|time|year|quarter|month|span|course)
-    |(?:last|past|those|these|from|all|combined|together)\b""")
+    |(?:last|past|those|these|from|all|combined|together|budget)\b""")
 _PRODUCTS = {
     r" (?:and (?:then )?)?divided?(?: that| it)? by ": "divide",
     r"(?<!many) times (?!interest)| (?:and )?multipl(?:y|ied)(?: that| it)? by ": "multiply",
@@ -90,6 +90,8 @@ _PHRASES = [
     ("subtract", rf".*?\bhow much (?:did|does|do) {_A} (?:exceed|outstrip|surpass) {_B}"),
     ("subtract", rf".*?\bhow much (?:more|higher|larger|bigger|greater) {_A} than {_B}"),
     ("subtract", r".*?\bhow much (?:less|lower|smaller) (?P<b>.+?) than (?P<a>.+)"),
+    ("subtract", rf".*?\bhow (?:much|far) {_A} (?:over|above|ahead of) (?P<b>(?:the |its )?{_SCENARIO}.*)"),
+    ("subtract", rf".*?\bhow (?:much|far) (?P<b>.+?) (?:under|below|behind) (?P<a>(?:the |its )?{_SCENARIO}.*)"),
     ("divide", rf".*?\bhow many times (?:over )?{_A} (?:covers?|than) {_B}"),
     ("greater", rf"{_IS} {_A} (?:(?:greater|higher|larger|bigger|more) than|exceed|above) {_B}"),
     ("greater", rf"{_IS} (?P<b>.+?) (?:(?:less|lower|smaller) than|below) (?!a |one |\d+ (?:year|month))(?P<a>.+)"),
@@ -246,6 +248,8 @@ class Parser:
                 first += " " + re.sub(_SCENARIO, " ", second)
             elif not _names(re.sub(_SCENARIO, " ", second)) and re.search(_SCENARIO, second):
                 second += f" {first}"
+            elif not _names(re.sub(_SCENARIO, " ", first)) and re.search(_SCENARIO, first):
+                first += f" {second}"
             yield Operation(name, self._node(first, depth), self._node(second, depth))
 
     def _item(self, text: str) -> Item:

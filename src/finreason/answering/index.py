@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from itertools import groupby
 
-from finreason.answering.entries import Entry, entry_of, settle_table, sign_of
+from finreason.answering.entries import Entry, entry_of, settle_table, sign_of, unnamed_costs
 from finreason.answering.glossary import Concept, Glossary
 from finreason.answering.words import SOFT, Words
 from finreason.documents.facts import Document, Fact, LineItem, Origin, Passage
@@ -37,8 +37,9 @@ class Index:
         for table in self.tables.values():
             settle_table(table, glossary)
         self._mark_breakdowns()
+        costs = {entry for table in self.tables.values() for entry in unnamed_costs(table)}
         for entry in self.entries:
-            entry.sign = sign_of(entry, self.tables[entry.item.origin])
+            entry.sign = -1 if entry in costs else sign_of(entry, self.tables[entry.item.origin])
             if concept := entry.concept or entry.whole:
                 self._by_concept[concept].append(entry)
             for word in entry.near.union(entry.tail, *entry.parts):

@@ -9,7 +9,18 @@ from finreason.answering.entries import Entry
 from finreason.answering.glossary import Concept, Wording
 from finreason.answering.index import Index
 from finreason.answering.series import agree
-from finreason.answering.words import HOW_MANY, MARKED, RATES, SCENARIOS, SOFT, Words, stemmed, stems_of, tokens_of
+from finreason.answering.words import (
+    HOW_MANY,
+    MARKED,
+    RATES,
+    SCENARIOS,
+    SOFT,
+    Words,
+    are_opposed,
+    stemmed,
+    stems_of,
+    tokens_of,
+)
 from finreason.documents.statements import Statement
 
 # What a match costs for a word that only its headings or titles have, that it lacks, or that it has besides.
@@ -29,6 +40,7 @@ _DEALINGS = stemmed("purchase repayment issuance maturities gain payment revenue
 _MOVES = stemmed(
     "increase decrease grew growth decline rose fell change higher lower up down impact offset reduction addition"
 )
+_FORESEES, _AHEAD = stemmed("expects anticipates estimate"), stemmed("will plan future due")
 _SCENARIO_TITLE = re.compile(r"(?i)^(?!.*actual).*(?:budget|forecast|forma|plan\b|estimat)")
 _GROUP_TITLE = re.compile(r"(?i)consolidated|\bgroup\b|\btotal\b")
 
@@ -102,6 +114,9 @@ class Matcher:
         for spelling in (
             own for own in spellings if own - SOFT <= known and (own - SOFT <= beside or not own & entry.parts[0])
         ):
+            # Nor does it make "Adjusted EBITDA" an adjusted net result.
+            if concept and not spelling & entry.parts[0] and self._names_another(entry, concept):
+                continue
             match = _fit(entry, wording.rest | spelling, wording.optional, NUDGE, strict=spelling)
             if match and concept and not wording.rest:
                 # "Customers payable" is no idle "customers" before the payables.
@@ -109,6 +124,10 @@ class Matcher:
                 match = match._replace(wording_cost=-NUDGE) if is_fuller else match
                 match = match if is_fuller or self._may_stand_for(match, wording) else None
             yield match
+
+    def _names_another(self, entry: Entry, concept: Concept) -> bool:
+        named = self._index.glossary.wording(entry.item.name)
+        return named.concept not in (None, concept) and bool(named.rest & MARKED)
 
     def _words_for(self, concept: Concept | None, entry: Entry) -> Words:
         """Those of the entry that may name the concept."""
@@ -139,6 +158,8 @@ class Matcher:
         concept, fact = wording.concept, entry.item.facts[0]
         is_percent, own = fact.number.endswith("%"), entry.concept or entry.whole
         if fact.currency and not entry.item.is_unitless and HOW_MANY.search(wording.text):
+            return False
+        if are_opposed(wording.required | wording.optional, entry.parts[0]):
             return False
         if "cost" in wording.required and own and own.name == "revenue":
             return False
@@ -205,6 +226,8 @@ class Matcher:
         if fact.number.endswith("%") != asks_for_rate or extra & _MOVES or 2 * len(elsewhere) > len(words - SOFT):
             return None
         if fact.currency and (HOW_MANY.search(wording.text) or (concept and concept.kind == "count")):
+            return None
+        if own & _FORESEES and not (words | wording.optional) & (_FORESEES | _AHEAD):
             return None
         named = self._index.glossary.wording(entry.item.name, wording.optional)
         if concept:
@@ -277,6 +300,9 @@ def _fit(
 
 def _is_another(name: str, part: Words, extra: Words, said: Words, shared: int) -> bool:
     if extra & MARKED or ("cost" in extra and "revenu" in part) or len(extra - SOFT) > 2 * shared + 1:
+        return True
+    # "31-60 days" are not those over 60.
+    if any(word.isdigit() for word in extra) and any(word.isdigit() for word in part & said):
         return True
     # "Latin America and Canada" is more than Canada.
     members = [

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from finreason.answering.errors import Cause, NotFound
 from finreason.answering.glossary import Concept
 from finreason.answering.search import Found
-from finreason.documents.amounts import SCALE_NAMES
+from finreason.documents.amounts import SCALE_NAMES, narrowed
 from finreason.documents.facts import Fact, LineItem
 from finreason.pointer.terms import Term, apply, number
 from finreason.program.syntax import InvalidProgram
@@ -98,12 +98,17 @@ def constant(value: float | str) -> Quantity:
     return Quantity(number(f"const_{value}" if isinstance(value, int) else f"{value}"))
 
 
+def common_currency(first: str | None, second: str | None) -> str | None:
+    if narrowed(first, second) != narrowed(second, first):
+        raise NotFound(f"It has {first} beside {second}, and gives no exchange rate.", Cause.IMPOSSIBLE)
+    return narrowed(first, second)
+
+
 def calculate(operation: str, first: Quantity, second: Quantity, usual_scale: int | None = None) -> Quantity:
     """Amounts of two scales meet in the report's usual one, or else in the smaller."""
     _ = first.value, second.value
     are_amounts = first.is_amount and second.is_amount
-    if first.currency and second.currency and first.currency != second.currency:
-        raise NotFound(f"One number is in {first.currency} and the other in {second.currency}.", Cause.IMPOSSIBLE)
+    currency = common_currency(first.currency, second.currency)
     if are_amounts and first.scale != second.scale and operation != "multiply":
         if first.scale is None or second.scale is None:
             stated = SCALE_NAMES.get(first.scale or second.scale or 0, "units")
@@ -125,9 +130,7 @@ def calculate(operation: str, first: Quantity, second: Quantity, usual_scale: in
         if operation in ("add", "subtract")
         else first.is_share and not second.trace.sources
     )
-    return Quantity(
-        term, main.is_amount, main.scale, first.currency or second.currency, is_share and not main.is_amount, trace
-    )
+    return Quantity(term, main.is_amount, main.scale, currency, is_share and not main.is_amount, trace)
 
 
 def total(quantities: Sequence[Quantity], usual_scale: int | None) -> Quantity:

@@ -9,7 +9,7 @@ from finreason.answering.expression import Item, Span, span_of, undated
 from finreason.answering.follow_up import Turn, followed_up
 from finreason.answering.grammar import Parser
 from finreason.answering.index import Index
-from finreason.answering.quantity import Quantity, calculate, constant
+from finreason.answering.quantity import Quantity, calculate, common_currency, constant
 from finreason.answering.question import Question, capitalised, question_of
 from finreason.answering.timing import Timer
 from finreason.answering.words import SCENARIOS
@@ -17,6 +17,8 @@ from finreason.documents.amounts import SCALE_NAMES
 
 # The parser's own marks.
 _PLAIN = str.maketrans({"\u2019": "'"} | dict.fromkeys('§¶‡~#\u201c\u201d"', " "))
+_CENTS = re.compile(r"(?i)\b(?:cents|pence)\b|\([cp]\)")
+_FORESEEN = re.compile(r"^(?!.*\b(?:was|were|did|had|actual\w*|reported)\b)")
 _SHARE = "(?:percent(?:age)?|portion|proportion|fraction)"
 _ASKS_FOR_SHARE = re.compile(rf"\bwhat {_SHARE} (?:is|was|of|did|does)\b|\bas an? {_SHARE} of\b|\bin relation to\b")
 
@@ -38,6 +40,8 @@ class Rules:
             optional |= scenarios
         else:
             question.ask = " ".join([question.ask, *timing.scenarios])
+        # "EBITDA in 2030?" may have an estimate where the file has nothing else, and "What was it?" may not.
+        optional |= {"estim"} if timing.periods and not scenarios and _FORESEEN.match(text.lower()) else set()
         return Reading(question, timing, optional, names)
 
     def plan(self, reading: Reading) -> Turn:
@@ -47,6 +51,7 @@ class Rules:
         ):
             periods = re.findall(r"§\d+", dated[0])
             ask += " in " + (" to " if re.search(r" (?:to|through|-) ", dated[0]) else " and ").join(periods)
+        ask = re.sub(rf"^(?:and )?(?=as an? (?:{_SHARE}|%|share) of)", "that ", ask)
         node = Parser(timing.periods, wants_percent=question.wishes.is_percent).parse(ask, question.last_step)
         if "ratio" in ask and any(own.is_inline for own in question.definitions) and not span_of(node):
             # Its name may look like a calculation, as "book-to-bill ratio" does.
@@ -77,8 +82,15 @@ class Rules:
         named = {turn.reading.timing.periods[int(at)].end for at in re.findall(r"§(\d+)", ask)}
         if len(named) > 1 and len({own.end for own in used}) == 1 and not re.search(r"\b(?:due|expected)\b", ask):
             raise NotFound("It names several periods, and the rules find a use for only one.")
+        words = self._index.glossary.words
+        if "estim" not in words(ask) and any(
+            "estim" in words(" ".join(own.qualifiers)) for own, _ in result.trace.sources
+        ):
+            result = result.noted("It rests on an estimate.").doubted("estimate")
         is_new = not any(own and set(own.trace.sources) & set(result.trace.sources) for own in earlier)
         if used and not turn.period and self._index.periods[1:] and is_new and not span_of(turn.node):
+            if re.search(r"\b(?:annual|yearly)\b(?! recurring)", ask) and all(0 < own.months < 12 for own in used):
+                raise NotFound("It has this only for a part of a year.", Cause.NO_PERIOD, is_final=True)
             name = self._calendar.name(max(used, key=lambda own: own[:2]))
             result = result.noted(f"The question names no period; this is for {name}.").doubted("undated")
         asks_for_quarter = any(own.months == 3 and not own.day for own in turn.reading.timing.periods)
@@ -88,8 +100,11 @@ class Rules:
 
     def in_units(self, result: Quantity, question: Question) -> Quantity:
         wishes = question.wishes
-        if wishes.currency and result.currency and wishes.currency != result.currency:
-            raise NotFound(f"Its numbers are in {result.currency}, and it gives no exchange rate.", Cause.IMPOSSIBLE)
+        common_currency(result.currency, wishes.currency)
+        if not (result.is_amount or result.is_share or result.label) and (wishes.is_cents or wishes.currency):
+            is_cents = any(_CENTS.search(f"{fact.row} {fact.column}") for _, fact in result.trace.sources)
+            if is_cents != wishes.is_cents:
+                result = calculate("divide" if is_cents else "multiply", result, constant(100))
         if wishes.is_unsigned and result.term.result not in ("yes", "no") and not result.label and result.value < 0:
             result = result.negated()
         if not result.is_amount:

@@ -95,7 +95,7 @@ class Search:
         raise self._lacks_period(usable, period)
 
     def _is_harmless(self, match: Match) -> bool:
-        is_marked = any(self._index.glossary.words(own) & MARKED for own in match.unasked)
+        is_marked = any(self._index.glossary.words(own) & MARKED or re.search(r"\d", own) for own in match.unasked)
         return bool(match.unasked) and match.entry.item.name not in match.unasked and not is_marked
 
     def _chosen(self, best: _Candidate, candidates: list[_Candidate], wording: Wording, *, is_unchecked: bool) -> Found:

@@ -7,6 +7,7 @@ from finreason.answering.errors import Cause, NotFound
 from finreason.answering.expression import CHANGES, Span
 from finreason.answering.quantity import Quantity, Trace, calculate, constant, total
 from finreason.answering.timing import Timing
+from finreason.documents.facts import LineItem
 from finreason.documents.fiscal import FiscalCalendar, Period
 from finreason.pointer.terms import number
 
@@ -30,8 +31,10 @@ class Spans:
         if len({own.trace.sources for own in values}) < len(values):
             raise NotFound("The rules find the same number for several periods.")
         whole = total(values, self._scale)
-        if span.kind == "sum" and len(values) > 1 and (values[0].is_share or self._is_balance(periods[0])):
-            whole = whole.doubted("assumed").noted("These are balances or rates, which do not add up over time.")
+        if span.kind == "sum" and len(values) > 1 and values[0].is_share:
+            raise NotFound("Rates do not add up over time.", Cause.IMPOSSIBLE)
+        if span.kind == "sum" and len(values) > 1 and self._is_balance(periods[0]):
+            whole = whole.doubted("assumed").noted("These are balances, which do not add up over time.")
         if span.kind in ("sum", "average"):
             return calculate("divide", whole, constant(len(values))) if span.kind == "average" else whole
         sizes = [own.in_scale(0).value for own in values]
@@ -115,15 +118,17 @@ class Spans:
         return [Period(end, step if last.months > 0 else 0) for end in range(last.end, start, -step)][::-1]
 
     def _all_until(self, last: Period) -> list[Period]:
-        """Back to the first that the same rows have."""
+        """Back to the first that the same rows have, past any that they lack."""
 
-        def rows(period: Period) -> set[object]:
+        def rows(period: Period) -> set[LineItem]:
             return {item for item, _ in self._value(period).trace.sources}
 
         own, periods = rows(last), [last]
-        with suppress(NotFound):
-            while len(periods) < MOST_PERIODS and rows(earlier := periods[0].earlier(last.months)) <= own:
-                periods.insert(0, earlier)
+        first = min((fact.period.end for item in own for fact in item.facts if fact.period), default=last.end)
+        for end in range(last.end - last.months, first - 1, -last.months)[:MOST_PERIODS]:
+            with suppress(NotFound):
+                if rows(earlier := Period(end, last.months)) <= own:
+                    periods.insert(0, earlier)
         if len(periods) < 2:
             raise NotFound("The file has this for one period only.")
         return periods

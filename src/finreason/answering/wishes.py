@@ -24,6 +24,8 @@ _IN_PERCENT = re.compile(
     + r"(?!\w)(?! (?:of|change)\b)"
 )
 _BASIS_POINTS = re.compile(r"\b(?:in |how many )?(?:basis points|bps)\b")
+_IN_CENTS = re.compile(r"\b(?:in|how many) (?:cents|pence)\b")
+_POINTS = re.compile(r"\bhow many (?:percentage )?points\b")
 _WITHOUT_SIGN = re.compile(r"\bas an? (?:positive|absolute)(?: \w+)?|\bin absolute (?:terms|value)|\bignoring the sign")
 _ROUNDING = re.compile(
     r"(?:\b(?:and )?round(?:ed|ing)?\b(?: \w+){0,3} )?(?:\b(?:to|with) )?"
@@ -49,6 +51,7 @@ class Wishes(NamedTuple):
     is_percent: bool = False
     is_basis_points: bool = False
     is_unsigned: bool = False
+    is_cents: bool = False
     statements: frozenset[Statement] = frozenset()
 
 
@@ -57,12 +60,12 @@ def split_wishes(text: str) -> tuple[Wishes, str]:
     scaled = _SCALE.search(text)
     money = scaled or _WHOLE_UNITS.search(text) or _IN_MONEY.search(text)
     scale = scale_named(scaled["word"] or scaled["short"]) if scaled else 0 if _WHOLE_UNITS.search(text) else None
-    forms = (_IN_PERCENT, _BASIS_POINTS, _WITHOUT_SIGN)
-    is_percent, is_basis_points, is_unsigned = (bool(form.search(text)) for form in forms)
+    forms = (_IN_PERCENT, _BASIS_POINTS, _WITHOUT_SIGN, _IN_CENTS)
+    is_percent, is_basis_points, is_unsigned, is_cents = (bool(form.search(text)) for form in forms)
     statements = frozenset(kind for kind, names in _STATEMENTS.items() if re.search(names, text))
     currency = currency_in(money[0]) if money else None
-    wishes = Wishes(scale, currency, bool(money), is_percent, is_basis_points, is_unsigned, statements)
-    for pattern in (_SCALE, _WHOLE_UNITS, _IN_MONEY, *forms, _ROUNDING):
+    wishes = Wishes(scale, currency, bool(money), is_percent, is_basis_points, is_unsigned, is_cents, statements)
+    for pattern in (_SCALE, _WHOLE_UNITS, _IN_MONEY, *forms, _POINTS, _ROUNDING):
         text = pattern.sub(
             lambda own: " how much " if own[0].startswith("how") else " (" * (own[0][0] == "(") + " ", text
         )

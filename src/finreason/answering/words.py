@@ -122,7 +122,15 @@ MARKED = stemmed(
 # These mark numbers as something else than what happened.
 SCENARIOS = stemmed("budget estimate forma")
 RATES = stemmed("rate percent margin growth yield return ratio")
+_OPPOSITES = [stemmed(pair) for pair in ("gross net", "payment received", "payment incurred", "written earned")]
+# After these, "a" is a name.
+LETTERED = _listed("class series loan tranche segment product company plan fund division region store project customer")
 HOW_MANY = re.compile(r"\bhow many\b(?! (?:days|times|dollars))")
+
+
+def are_opposed(asked: Words, name: Words) -> bool:
+    """As "gross" and "net" are."""
+    return any(len(pair & asked) == 1 and pair & name == pair - asked for pair in _OPPOSITES)
 
 
 def only_asks(token: str, stem: str) -> bool:

@@ -30,8 +30,19 @@ CURRENCY = re.compile(_CURRENCY, re.IGNORECASE)
 _NAMED_CURRENCY = re.compile(
     rf"(?<![a-z])[mt]?({_CURRENCY}|dollar|euro|yen|sterling|rupee)(?:s|m|bn)?(?![a-z])|([$€£])"
 )
-_CURRENCIES = {"us$": "$", "usd": "$", "dollar": "$", "cad": "$", "aud": "$", "€": "EUR", "euro": "EUR", "£": "GBP"}
-_CURRENCIES |= {"sterling": "GBP", "jpy": "¥", "cny": "¥", "rmb": "¥", "yen": "¥", "₹": "INR", "rupee": "INR"}
+# A sign alone may stand for any of these.
+SHARED_SIGNS = {"$": ("USD", "AUD", "CAD", "HKD", "NZD"), "¥": ("JPY", "CNY")}
+_CURRENCIES = {
+    "us$": "USD",
+    "a$": "AUD",
+    "c$": "CAD",
+    "hk$": "HKD",
+    "nz$": "NZD",
+    "dollar": "$",
+    "€": "EUR",
+    "£": "GBP",
+}
+_CURRENCIES |= {"euro": "EUR", "sterling": "GBP", "rmb": "CNY", "yen": "JPY", "₹": "INR", "rupee": "INR"}
 _DASH = "\u2212\u2010-\u2015-"
 _NEGATIVE = f"(<\u25b3\u25b2{_DASH}"
 _NOTHING = re.compile(rf"(?:{_CURRENCY} ?)?(?:[{_DASH}]{{1,3}}|nil) ?(?:%|{_CURRENCY})?", re.IGNORECASE)
@@ -69,11 +80,15 @@ def scale_named(word: str) -> int:
 
 
 def currency_in(text: str) -> str | None:
-    """All dollars count as one, as do yen and yuan: a sign alone does not tell them apart."""
     if not (match := _NAMED_CURRENCY.search(text.lower())):
         return None
     name = match[1] or match[2]
-    return "$" if name.endswith("$") else _CURRENCIES.get(name, name.upper())
+    return _CURRENCIES.get(name, name.upper())
+
+
+def narrowed(currency: str | None, other: str | None) -> str | None:
+    """The first, unless it is unknown or only a sign of the second."""
+    return other if not currency or other in SHARED_SIGNS.get(currency, ()) else currency
 
 
 def without_footnotes(cell: str) -> str:

@@ -1,13 +1,14 @@
 """Periods on one axis of months, and the fiscal calendar that names them."""
 
 import calendar
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date
 from typing import NamedTuple
 
-from finreason.documents.dates import Mention
+from finreason.documents.dates import Mention, mentions_in
 
 INSTANT = 0
 # A date that closes no month, such as that of a share count on a cover. Only a question that names it gets it.
@@ -16,6 +17,11 @@ DAY = -1
 UNDATED = 0
 # A year of 52 or 53 weeks ends within a week of a month's end.
 NEAR_DAYS = 7
+
+_YEAR_ENDS = re.compile(
+    r"\b(?:(?:fiscal|financial|the) year|fye?|(?:fiscal (?:year )?|fy ?)(?P<year>\d{4}),?(?: which)?)"
+    r"(?:[ -]end(?:s|ed|ing)?(?::| is)?|(?<=fye):?| runs to)(?: on| in)? "
+)
 
 
 class Period(NamedTuple):
@@ -118,9 +124,23 @@ def calendar_of(tables: Iterable[list[Mention]], year_end: int | None = None) ->
             if own.months in (6, 9, 12) and not own.is_trailing and not own.part:
                 stated[(month_of(day) - own.months) % 12] += 1
         ends = sorted({month_of(day) for own, day in dated if not own.months and closes_a_month(day)})
+        ends = [] if any(own.is_to_date for own in mentions) else ends
         # An interim balance sheet stands beside that of the last year's end.
         if len({end % 12 for end in ends}) == 1 or (len(ends) == 2 and ends[1] - ends[0] in (3, 6, 9)):
             suggested[ends[0] % 12] += len(ends)
     if year_end or (votes := stated or suggested):
         return FiscalCalendar((year_end or votes.most_common(1)[0][0]) % 12 or 12, 0, False, quarter_ends)
     return FiscalCalendar(quarter_ends=quarter_ends)
+
+
+def stated_year(sentences: Iterable[str]) -> tuple[int | None, tuple[int, date] | None]:
+    """The month in which they say that the year ends, and a fiscal year that they name with its last day."""
+    month, named = None, None
+    for text in map(str.lower, sentences):
+        for match in _YEAR_ENDS.finditer(text):
+            found = next((own for own in mentions_in(text[match.end() :][:40]) if not own.start), None)
+            if found and (own := found.mention).month:
+                day = own._replace(year=own.year or 2001).date
+                month = month or (day and (month_of(day) % 12 or 12))
+                named = named or ((int(match["year"]), day) if match["year"] and own.year and day else None)
+    return month, named

@@ -11,7 +11,7 @@ from finreason.documents.amounts import Mark, decimal_mark, with_decimal_points
 from finreason.documents.companies import company_names
 from finreason.documents.content import Content, content_of
 from finreason.documents.facts import Document, LineItem, Passage, Place
-from finreason.documents.fiscal import FiscalCalendar, calendar_of, month_of
+from finreason.documents.fiscal import FiscalCalendar, calendar_of, month_of, stated_year
 from finreason.documents.progress import counted
 from finreason.documents.prose import sentences_of
 from finreason.documents.rows import MAX_MB, MAX_NUMBERS, Section, TooLarge, Unreadable
@@ -24,6 +24,8 @@ from finreason.errors import InputError, list_some
 
 # How far apart the parts of one statement may stand.
 STATEMENT_PAGES = 2
+# Later ones may speak of another company's year.
+OPENING_SENTENCES = 200
 
 
 def read_document(path: Path, decimal: Mark | None = None, *, progress: bool = False) -> Document:
@@ -51,10 +53,11 @@ def _document(content: Content, decimal: Mark | None, faults: list[str], progres
         # On a page, a cell that cannot be read is more often a reference than a slip.
         faults += [] if content.is_typeset else table.faults
     _keep_primary(readers)
-    calendar = _calendar(readers, content.filing)
+    sentences = list(_sentences(content, tables, mark))
+    calendar = _calendar(readers, content.filing, sentences)
     items = [*_items(readers, calendar, progress), *tagged_items(content.filing.facts, calendar)]
     names = dict.fromkeys([*content.filing.names, *company_names(content.sections, readers)])
-    return Document(items, list(_sentences(content, tables, mark)), calendar, list(names), faults, content.record)
+    return Document(items, sentences, calendar, list(names), faults, content.record)
 
 
 def _items(readers: list[TableReader], calendar: FiscalCalendar, progress: bool) -> Iterator[LineItem]:
@@ -129,14 +132,15 @@ def _keep_primary(readers: list[TableReader]) -> None:
             reader.origin.is_primary = reader in group and abs(pages[0] - pages[1]) <= STATEMENT_PAGES
 
 
-def _calendar(readers: list[TableReader], filing: Filing) -> FiscalCalendar:
+def _calendar(readers: list[TableReader], filing: Filing, sentences: list[Passage]) -> FiscalCalendar:
     tagged = {fact.mention for fact in filing.facts if fact.start}
     primary = [reader for reader in readers if reader.origin.is_primary]
     calendar = calendar_of([list(tagged), *(list(reader.periods.mentions) for reader in primary)], filing.year_end)
+    year_end, named_year = stated_year(passage.text for passage in sentences[:OPENING_SENTENCES])
     if calendar.is_assumed:
-        calendar = calendar_of(list(reader.periods.mentions) for reader in readers)
-    if filing.named_year:
-        year, day = filing.named_year
+        calendar = calendar_of((list(reader.periods.mentions) for reader in readers), year_end)
+    if named_year := filing.named_year or named_year:
+        year, day = named_year
         calendar.offset = max(0, min(1, calendar.year_of(month_of(day)) - year))
     elif calendar.last_month < 7:
         # A retailer's "2023" may end early in 2024. The same figure under a year and under a date shows it.

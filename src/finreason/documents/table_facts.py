@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
+from finreason.documents.amounts import narrowed
 from finreason.documents.dates import Mention, split_period
 from finreason.documents.facts import Fact, LineItem, Origin, Place
 from finreason.documents.fiscal import FiscalCalendar, Period
@@ -28,6 +29,7 @@ _COUNTS = re.compile(
 )
 # A row of equity may name the par value per share, and hold millions.
 _NAMES_A_PRICE = re.compile(r"\$\s?[\d.]+(?: par value)? per share|par value.*(?:authori|issued)")
+_MONTH = re.compile(r"(?i)^(?:(?:current |this )?month|mtd)\b(?! end)")
 _PERCENT = re.compile(r"(?i)(?<![\d.])(?<!\d )%|\bpercent(?:age)?\b")
 
 
@@ -87,7 +89,7 @@ class TableReader:
     def items(self, calendar: FiscalCalendar, usual: Units) -> list[LineItem]:
         """`usual` holds for a table of money that states no scale."""
         signs = (number.currency for row in self._rows[:SAMPLE] for number in row.own.numbers if number)
-        currency = next(filter(None, signs), self.units.currency)
+        currency = narrowed(next(filter(None, signs), None), self.units.currency)
         units = first_stated(self.units, Units(usual.amounts if currency or self.table.sheet else None))
         units = units._replace(currency=currency or (usual.currency if units.amounts else None))
 
@@ -119,7 +121,7 @@ class TableReader:
                 scale = series.scale if series.item.is_unitless else column.units.amounts or series.scale
                 scale = 0 if text[-1] == "%" else number.scale or scale
                 series.item.facts.append(
-                    Fact(text, period, scale, number.currency or series.currency, label, column.name)
+                    Fact(text, period, scale, narrowed(number.currency, series.currency), label, column.name)
                 )
         return [series.item for series in found.values()]
 
@@ -142,7 +144,10 @@ class TableReader:
 
 
 def _columns(names: list[str], day_first: bool) -> list[_Column]:
-    split = [split_period(without_units(name), day_first) for name in names]
+    split = [split_period(_MONTH.sub("month ended", without_units(name)), day_first) for name in names]
+    # Beside restated figures, those "as reported" are out of date.
+    if any(re.search(r"(?i)restated|recast|revised", rest) for _, rest in split):
+        split = [(own, re.sub(r"(?i)\bas reported", "as previously reported", rest)) for own, rest in split]
     # Quarters may stand beside their year, which alone is named.
     years = {mention.fiscal_year for mention, _ in split if mention.has_year}
     year = Mention(years.pop() if len(years) == 1 else None)

@@ -18,6 +18,9 @@ NO_VALUE = re.compile(r"(?i)n[./]?[am]\.?|nan|null|none|tbd|#.*|\*+")
 SAMPLE = 200
 LONGEST_NAME = 300
 
+_CODES = re.compile(
+    r"(?i)(?:.*[ _])?(?:code|id|key|no\.|number)|#|acc(?:oun)?t\.?(?: ?#| no)?|g/?l(?: account)?|gvkey|cik"
+)
 _CLOSERS = {"", ")", "%", ")%", "%)"}
 _DATES = re.compile(
     r"(?i)(?:\b|_|^(?:fiscal|calendar|report|data|f))(?:year|fy|period|date|quarter|qtr|month)(?: end\w*)?$"
@@ -129,13 +132,15 @@ def _has_names(column: list[str]) -> bool:
 
 
 def _is_key(column: list[str], *, is_first: bool) -> bool:
-    """Whether it names the rows. Years and day counts may."""
+    """Whether it names the rows. Years, day counts and codes may."""
     name, cells = column[0], _sample(column)
     is_years = is_first and 2 * sum(map(bool, map(YEAR.fullmatch, cells))) >= len(cells)
     if split_period(name)[0].has_year:
         return is_first and (is_years or not _has_amounts(column))
     if not _has_amounts(column):
         return is_first or bool(cells)
+    if _CODES.fullmatch(name) and all(map(str.isdigit, cells)):
+        return True
     is_dates = _DATES.search(name) and all(re.fullmatch(r"\d{1,8}(?:\.0)?", cell) for cell in cells)
     return bool(is_dates and (is_first or len(name) < 16)) or is_years
 
