@@ -65,6 +65,7 @@ QUARTERS = "Item,Q1 2024,Q2 2024,Q3 2024,Q4 2024,Q1 2025\nRevenue,10,30,20,40,15
 RESTATED = "Item,2022 As reported,2022 As restated,2023\nRevenue,590,575,640\n"
 YEAR_TO_DATE = "Management accounts - May 2025\nItem,Month,Year to date\nRevenue,842,3975\n"
 MONTHS = "Month,Revenue\n2023-04-01,1\n2023-05-01,2\n2023-06-01,3\n"
+LEDGER = "Date,Customer,Revenue\n2025-01-14,Acorn,5\n2025-01-20,Bolt,4\n2025-02-03,Acorn,6\n2025-02-09,Acorn,1\n"
 LONG = "Company,Scenario,Item,Year,Value\n" + "".join(
     f"{company},{scenario},Revenue,2024,{value}\n"
     for company, scenario, value in [("Alder", "Actual", 5), ("Alder", "Budget", 6), ("Birch", "Actual", 7)]
@@ -111,6 +112,8 @@ def report(saved):
         ("In which year was net income lowest?", 2023),
         ("Was net income higher in 2023 than in 2022?", "no"),
         ("What was net income in 2024? // As a percentage of sales?", 0.1),
+        ("What was net income in 2024? // How does that compare with last year, in percent?", 3.5),
+        ("What were Americas and Europe sales combined in 2023?", 800),
         ("What was EPS in 2024, in cents?", 180),
         ("What was revenue in Europe in 2024? // And in the Americas? // And the year before?", 560),
         ("What was revenue in 2024? // And in 2023? // What was the change in revenue over the year?", 100),
@@ -139,6 +142,8 @@ def test_the_rules_answer_exactly_and_their_program_gives_the_value(report, ques
         ("What was net income in Europe in 2024?", "No row matches"),
         ("What was the current ratio in 2022?", "current ratio = current assets / current liabilities"),
         ("How many units were sold in Europe in 2024?", "units"),
+        ("In which year did net income fall?", "only the period of a highest"),
+        ("What was the return on average equity in 2023?", "average"),
         ("What was revenue in 2024, in euros?", "gives no exchange rate"),
         ("What was the CAGR of operating income from 2023 to 2024?", "needs two positive numbers"),
     ],
@@ -172,6 +177,16 @@ def test_a_number_is_withheld_unless_it_accounts_for_the_whole_question(report, 
         (YEAR_TO_DATE, "What was revenue in FY2025?", None),
         (YEAR_TO_DATE, "What is the annual revenue?", None),
         (f"Financial year ends 31 March.\n{MONTHS}", "What was revenue in Q1 FY2024?", 6),
+        (LEDGER, "What was Acorn's total revenue?", 12),
+        (LEDGER, "What was revenue in January 2025?", 9),
+        ("Ticker,Company,Year,Sales\nKLD,Kelder Corp,2024,5\nMSN,Marston Inc,2024,7\n", "MSN sales in 2024?", 7),
+        (",Group,Company\n,2024,2024\nRevenue,9,2\n", "What was revenue in 2024?", 9),
+        ("Item,2024 RMB,2025 RMB,2025 US$\nRevenue,70,77,11\n", "What was revenue growth in 2025?", 0.1),
+        ("Item,2024\nRevenue,9\nTotal income,10\nProfit after tax,2\n", "What was net income?", 2),
+        ("In millions except per share\nItem,2024\nAFFO,120\n", "What was AFFO per share?", None),
+        ("Item,2024\nStores,120\n", "How many stores were added in 2024?", None),
+        ("Item,2024\nExpense ratio,30%\n", "What was the combined ratio in 2024?", None),
+        ("We recorded a net loss of $54 million in 2025.", "What was net income in 2025?", -54),
         (MONTHS, "What was revenue in Q2 2023?", 6),
         ("Fiscal 2024 ended on 1 February 2025.\nItem,2025-02-01,2024-02-03\nSales,9,8\n", "Sales in FY2024?", 9),
         ("Item,2020,2023,2024\nNet income,1,3,2\n", "In which year was net income lowest?", 2020),

@@ -31,7 +31,6 @@ _CLOSING = re.compile(
 _WHOLE = re.compile(r"\b(?:total|consolidated|overall|company|group|all|whole|entire)\b")
 _RELATIVE = re.compile(r"relative|percent(?:age)? (?:change|increase|decrease)|growth|what percent(?!age point)")
 _REFERS_BACK = re.compile(r"\b(?:that|this|it|the (?:result|answer))\b|^\W*(?:(?:and|now|then|what|is)\W*)*$")
-_CUSTOMERS = stemmed("customers")
 _MARGIN = stemmed("margin percent")
 _CUES = stemmed("change increase decrease growth average")
 
@@ -60,7 +59,7 @@ class Calculator:
     def __init__(self, index: Index, reading: Reading, earlier: Sequence[Quantity | None]) -> None:
         """`earlier` are the answers so far, with None for one that was withheld."""
         self._index, self._glossary, self._reading, self._earlier = index, index.glossary, reading, earlier
-        self._question, self._search = reading.question, Search(index, reading.question.wishes.statements)
+        self._question, self._search = reading.question, Search(index, reading.question.wishes)
         asides = " , ".join(reading.question.asides)
         self._takes_closing = bool(_CLOSING.search(asides)) and not re.search(r"(?<!not )(?<!not the )average", asides)
         self._days = 360 if re.search(r"\b360\b", asides) else 365
@@ -146,6 +145,7 @@ class Calculator:
             ratio = self._value(first if second == Constant("100") else second, scope)
             if ratio.term.text == "divide" and not ratio.is_amount:
                 return ratio._replace(is_share=True)
+        first, second = self._with_item_of(second, first), self._with_item_of(first, second)
         one, other = self._value(first, scope), self._value(second, scope)
         is_optional = any(isinstance(own, Item) and own.is_optional for own in (first, second))
         if (
@@ -174,6 +174,15 @@ class Calculator:
             if concept and concept.name.startswith(("total", "current", "operating expenses")):
                 return self._value(Operation("subtract", whole, part), scope).doubted("assumed")
         raise NotFound("The rules cannot tell whether the one includes the other.")
+
+    def _with_item_of(self, other: Node, node: Node) -> Node:
+        """In "Marine plus Rail sales", one part leaves out the item."""
+        if not (isinstance(node, Item) and isinstance(other, Item)) or node.is_optional or other.is_optional:
+            return node
+        own, its = self._wording(node.text), self._wording(other.text)
+        if own.concept or not (own.required and its.concept and its.rest - SOFT):
+            return node
+        return Either((node._replace(text=f"{node.text} {its.concept.name}"), node))
 
     def _as_part_of(self, whole: Node, part: Node) -> Node:
         """In "the share of revenue from Europe", the part leaves out the item."""
@@ -219,10 +228,6 @@ class Calculator:
         wording = self._glossary_wording(item.text, scope) if scope.is_in_glossary else self._wording(item.text)
         if not item.is_literal and (stated := self._as_stated(wording, scope)):
             return stated
-        # Mostly idle, as in "revenue from customers", but alone it names a row.
-        wording = wording.qualified(
-            frozenset() if wording.required or wording.concept else wording.optional & _CUSTOMERS
-        )
         if not wording.required and not wording.concept:
             if self._earlier and self._earlier[-1]:
                 if not _REFERS_BACK.search(item.text) or item.period:
@@ -332,6 +337,8 @@ class Calculator:
         """The statements' own line comes first, then a definition on their lines, and then the notes and the text."""
         concept, stated, errors = wording.concept, None, list[NotFound]()
         definitions = concept.definitions if concept and concept not in scope.within else []
+        if "average" in wording.text.split() and not self._takes_closing:
+            definitions = [own for own in definitions if "average" in own] or definitions
         try:
             stated, is_settled = self._looked_up(wording, scope, has_definitions=bool(definitions))
             if is_settled:

@@ -31,6 +31,7 @@ _OUTFLOW = re.compile(
 _NO_COST = re.compile(
     r"(?i)income|profit|loss|gain|\bnet\b|change|margin|result|other|adjust|elimin|share of|exchange|growth|inter-?seg"
 )
+_A_LOSS = re.compile(r"(?i)^(?!.*(?:income|profit|carry|\bby\b)).*\b(?:net|operating|pre-?tax) loss\b")
 _EITHER_WAY = re.compile(r"(?i)\b(?:income(?! tax)|gain|proceeds|benefit|changes?|accrued|prepaid|deferred|payable)\b")
 _OWED = re.compile(r"(?i)liabilit|payable|(?<!net )debt|allowance|accumulated (?:amort|deprec)")
 _EITHER_SIDE = re.compile(r"(?i)\b(?:net|assets?|changes?|gain|loss)\b")
@@ -56,6 +57,7 @@ class Entry:
     meaning: Meaning | None = None
     named_by: tuple[int, ...] = ()  # the parts that name its concept
     whole: Concept | None = None  # that of the total which it is a part of
+    aliases: Words = frozenset()  # of a ticker or a code that stands for its name
     sign: int = 1  # -1 where it shows a cost as negative, or a loss as positive
 
     @property
@@ -79,6 +81,7 @@ def entry_of(item: LineItem, glossary: Glossary, company: Words) -> Entry:
     entry = Entry(
         item, list(map(words, names)), near, words(item.origin.caption), words(item.name) - words(head), statement
     )
+    entry.aliases = frozenset().union(*map(words, item.aliases))
     if item.tag:
         entry.meaning, entry.named_by = glossary.tagged(item.tag), (0,)
         return entry
@@ -117,6 +120,11 @@ def settle_table(entries: list[Entry], glossary: Glossary) -> None:
         for entry in entries:
             if entry.statement == "income" and entry.concept and entry.concept.is_balance and entry.concept.is_money:
                 entry.meaning, entry.named_by = None, ()
+    # "Total income" is before all costs: the revenue, or that with other income.
+    for entry in (own for own in entries if own.item.name.lower() == "total income"):
+        is_revenue = "revenue" not in _concept_names(entries)
+        entry.meaning = Meaning(glossary.concepts["revenue"], 0) if is_revenue else None
+        entry.parts[0] = glossary.words("revenue" if is_revenue else "revenue and other")
     # Beside "Property and equipment, net", the same without "net" is at cost.
     for net in {entry.concept for entry in entries if entry.concept and "net" in entry.parts[0]}:
         if net.name.startswith("net ") and (gross := glossary.concepts.get(f"gross {net.name[4:]}")):
@@ -164,6 +172,10 @@ def sign_of(entry: Entry, table: list[Entry]) -> int:
         return sign
     is_negative = signs[True] > signs[False] if is_cost else not signs[False]
     return -1 if is_negative and not re.search(r"(?i)income\W*$", name) else 1
+
+
+def sign_in_prose(item: LineItem) -> int:
+    return -1 if _A_LOSS.search(item.name) and item.facts[0].number[0] != "-" else 1
 
 
 def _plain(name: str) -> str:

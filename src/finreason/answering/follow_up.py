@@ -25,6 +25,7 @@ _OF_THE_CHANGE = re.compile(
     r"(?:over the §\d+ \w|(?:divided by|as an? \S+ of|(?:represent )?(?:in relation|relative) to) .*§)"
 )
 _RELATING = stemmed("relation")
+_COMPARES = re.compile(r"\b(?:compar\w+|versus|vs)\b")
 _BOTH = re.compile(r"\b(?:those|these|them|both|two|differ\w*)\b")
 
 
@@ -44,6 +45,8 @@ def followed_up(turn: Turn, earlier: Sequence[Turn], index: Index) -> Turn:
     wordings = [index.glossary.wording(item.text, reading.optional) for item in items]
     has_subject = any(wording.required - SOFT or wording.concept for wording in wordings)
     dated = turn._replace(period=turn.period or last.period)
+    if isinstance(node, Item) and turn.period and not has_subject and _COMPARES.search(question.ask):
+        span = Span("growth" if wishes.is_percent else "change", node)
     if _OF_THE_CHANGE.search(question.ask):
         return _over_its_base(turn, earlier, index)
     if isinstance(node, Item) and isinstance(last.node, Item) and wordings and wordings[0].required == {"margin"}:

@@ -51,7 +51,7 @@ _CUES: dict[Across, str] = {
     + r"(?!\w)",
     "change": rf"\b{_MOVES}\b|\b{_MORE}\b(?=.*{_P}.*than| (?:is|was) (?:that|it|this) than)|(?<!add |sum )\b"
     rf"(?:up|down)\b(?=.*{_GROUP})",
-    "sum": r"\b(?:cumulative(?:ly)?|combined|(?:al)?together|in (?:total|all)|sum(?:med)?|add(?:ed)? up|aggregate)\b",
+    "sum": r"\b(?:cumulative(?:ly)?|combined(?! ratio)|(?:al)?together|in (?:total|all)|sum(?:med)?|add(?:ed)? up|aggregate)\b",
 }
 _REST_OF_A_CHANGE = rf"\b(?:{_MOVES}|{_MORE}|growth|compound\w*|rate(?= (?:did|of|was))|than|since)\b"
 # Each level binds more tightly than the one before.
@@ -77,6 +77,10 @@ _SUMS = {
 }
 _A, _B = "(?P<a>.+?)", "(?P<b>.+)"
 _SCENARIO = r"\b(?:budget|forecast|plan|estimate)(?:ed|ned|d)?\b"
+_AGAINST_A_PLAN = re.compile(
+    r"\b(?:(?P<under>under|below|behind)|over|above|ahead of|variance (?:to|against|vs\.?|versus|from)) "
+    rf"(?:the |its )?(?P<plan>{_SCENARIO})(?! (?:assets|[a-z]+ (?:assets|obligation)))"
+)
 _IS = one_of("was|were|is|are|did|does")
 _PHRASES = [
     ("share", rf"(?P<a>.*?) (?:expressed |measured )?(?:as|in) (?:an? |what )?{_SHARE} of {_B}"),
@@ -90,8 +94,6 @@ _PHRASES = [
     ("subtract", rf".*?\bhow much (?:did|does|do) {_A} (?:exceed|outstrip|surpass) {_B}"),
     ("subtract", rf".*?\bhow much (?:more|higher|larger|bigger|greater) {_A} than {_B}"),
     ("subtract", r".*?\bhow much (?:less|lower|smaller) (?P<b>.+?) than (?P<a>.+)"),
-    ("subtract", rf".*?\bhow (?:much|far) {_A} (?:over|above|ahead of) (?P<b>(?:the |its )?{_SCENARIO}.*)"),
-    ("subtract", rf".*?\bhow (?:much|far) (?P<b>.+?) (?:under|below|behind) (?P<a>(?:the |its )?{_SCENARIO}.*)"),
     ("divide", rf".*?\bhow many times (?:over )?{_A} (?:covers?|than) {_B}"),
     ("greater", rf"{_IS} {_A} (?:(?:greater|higher|larger|bigger|more) than|exceed|above) {_B}"),
     ("greater", rf"{_IS} (?P<b>.+?) (?:(?:less|lower|smaller) than|below) (?!a |one |\d+ (?:year|month))(?P<a>.+)"),
@@ -184,6 +186,10 @@ class Parser:
         return self._parsed[key]
 
     def _readings(self, text: str, depth: int) -> Iterator[Node]:
+        against = _AGAINST_A_PLAN.search(text)
+        if against and re.search(r"variance|how (?:much|far)|by what", text) and len(re.findall(_P, text)) < 2:
+            yield self._variance(against)
+            return
         cue, operations = cue_in(text), list(self._operations(text, depth))
         periods, is_range = self._named(text)
         if cue and (not operations or _governs(cue, text, operations[0])):
@@ -210,6 +216,12 @@ class Parser:
             yield Item(_without_periods(text), max(periods, key=lambda own: own.end))
         elif re.search(r"\b(?:total|over|across|during)\b", text):
             yield Span("sum", self._item(_without_periods(text)), periods, is_range)
+
+    def _variance(self, against: re.Match[str]) -> Operation:
+        text = against.string.replace(against[0], " ")
+        actual, planned = (self._item(f"{without_cues(text)} {own}") for own in ("", against["plan"]))
+        gap = Operation("subtract", *((planned, actual) if against["under"] else (actual, planned)))
+        return Operation("share", gap, planned) if self._wants_percent or re.search("percent|%", text) else gap
 
     def _last_resorts(self, text: str, depth: int) -> Iterator[Operation]:
         """Where no row has the whole name."""
@@ -248,8 +260,6 @@ class Parser:
                 first += " " + re.sub(_SCENARIO, " ", second)
             elif not _names(re.sub(_SCENARIO, " ", second)) and re.search(_SCENARIO, second):
                 second += f" {first}"
-            elif not _names(re.sub(_SCENARIO, " ", first)) and re.search(_SCENARIO, first):
-                first += f" {second}"
             yield Operation(name, self._node(first, depth), self._node(second, depth))
 
     def _item(self, text: str) -> Item:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from itertools import groupby
 
-from finreason.answering.entries import Entry, entry_of, settle_table, sign_of, unnamed_costs
+from finreason.answering.entries import Entry, entry_of, settle_table, sign_in_prose, sign_of, unnamed_costs
 from finreason.answering.glossary import Concept, Glossary
 from finreason.answering.words import SOFT, Words
 from finreason.documents.facts import Document, Fact, LineItem, Origin, Passage
@@ -63,7 +63,9 @@ class Index:
     def stated_in(self, passage: Passage) -> list[Entry]:
         if passage not in self._stated:
             items, words = sentence_items(passage, self.document.calendar), self.glossary.words
-            self._stated[passage] = [Entry(item, [words(item.name)], words(passage.text)) for item in items]
+            self._stated[passage] = [
+                Entry(item, [words(item.name)], words(passage.text), sign=sign_in_prose(item)) for item in items
+            ]
         return self._stated[passage]
 
     def entry_of(self, item: LineItem) -> Entry:
@@ -113,6 +115,7 @@ class Index:
             name for item in self.document.items[:20_000] for name in (item.name, *item.qualifiers) if len(name) < 50
         }
         pairs |= {(name, short) for name in names if len(short := "".join(re.findall(r"\b[A-Z](?=[a-z])", name))) > 2}
+        pairs |= {(own[1], own[2]) for name in names if (own := re.fullmatch(r"(.+) \(([A-Z]{2,6})\)", name))}
         # The name may follow the first word of its sentence.
         spelt = ((re.sub(rf"^.*?(?=\b{short[0]})", "", name, count=1), short) for name, short in sorted(pairs))
         return [pair for name, short in spelt if all(pair := (self.glossary.words(name), self.glossary.words(short)))]

@@ -163,8 +163,18 @@ class Matcher:
             return False
         if "cost" in wording.required and own and own.name == "revenue":
             return False
+        # "The ratio" is none in particular.
+        if not concept and wording.required - SOFT <= RATES and entry.parts[0] - wording.required:
+            return False
+        # A title may say "except per share".
+        if {"per", "share"} <= wording.required and not (
+            entry.item.is_unitless or entry.concept or "per" in entry.near
+        ):
+            return False
         if not concept or entry.concept is concept:
             return not (concept and self._is_the_total(entry, wording, concept))
+        if wording.rest - SOFT and entry.parts[0] == wording.required:
+            return True
         if concept.kind == "percent":
             return is_percent or (bool(wording.rest) and abs(float(fact.number)) < 1.5)
         if concept.kind == "per share":
@@ -210,7 +220,7 @@ class Matcher:
     def _in_prose(self, wording: Wording) -> Iterator[Match]:
         for words in (wording.rest | spelling for spelling in wording.spellings):
             for passage in self._index.sentences(words - SOFT or words):
-                stated = self._index.stated_in(passage)
+                stated = [] if passage.text.endswith("?") else self._index.stated_in(passage)
                 # In "5 of federal and 7 of state losses", "federal" is the first number's alone.
                 taken = frozenset().union(*(own.parts[0] for own in stated if len(own.parts[0]) < 3)) & wording.rest
                 costs = ((own, self._prose_cost(own, words, wording)) for own in stated if taken <= own.parts[0])
@@ -291,6 +301,8 @@ def _fit(
             return None
         else:
             unasked.append(name)
+    if entry.aliases & words and unasked:
+        unasked, is_touched = unasked[1:], True
     if not is_touched and any(part - SOFT for part in entry.parts):
         return None
     if entry.far & SCENARIOS - words and not entry.item.place.page:

@@ -12,11 +12,12 @@ from finreason.answering.index import Index
 from finreason.answering.quantity import Quantity, calculate, common_currency, constant
 from finreason.answering.question import Question, capitalised, question_of
 from finreason.answering.timing import Timer
-from finreason.answering.words import SCENARIOS
+from finreason.answering.words import HOW_MANY, SCENARIOS, stemmed
 from finreason.documents.amounts import SCALE_NAMES
 
 # The parser's own marks.
 _PLAIN = str.maketrans({"\u2019": "'"} | dict.fromkeys('§¶‡~#\u201c\u201d"', " "))
+_ADDED = stemmed("added")
 _CENTS = re.compile(r"(?i)\b(?:cents|pence)\b|\([cp]\)")
 _FORESEEN = re.compile(r"^(?!.*\b(?:was|were|did|had|actual\w*|reported)\b)")
 _SHARE = "(?:percent(?:age)?|portion|proportion|fraction)"
@@ -30,7 +31,11 @@ class Rules:
 
     def read(self, text: str) -> Reading:
         text, optional = self._company.without_name(" ".join(text.translate(_PLAIN).split()))
+        # A word of the file's name may be one of its rows' too.
+        optional = frozenset(own for own in optional if own in self._company.words or not self._index.names_a_row(own))
         names = capitalised(text, self._index.glossary) - optional
+        # "How many were added?" is not how many there are.
+        names |= self._index.glossary.words(text) & _ADDED if HOW_MANY.search(text.lower()) else set()
         timer = Timer(self._calendar, self._index.periods, self.turns[-1].period if self.turns else None)
         timing = timer.timing(text.lower())
         question = question_of(timing.text, self._index.glossary, names, optional)
@@ -74,10 +79,7 @@ class Rules:
         assert turn.reading and turn.node is not None
         earlier, ask = [own.answer for own in self.turns[-1:]], turn.reading.question.ask
         result = turn.answer or Calculator(self._index, turn.reading, earlier).answer(turn.node, turn.period)
-        if result.is_amount and not result.label and _ASKS_FOR_SHARE.search(ask):
-            raise NotFound("It asks for a share, and the rules cannot tell of what.")
-        if result.term.is_number and not result.trace.sources:
-            raise NotFound("It names no line item.")
+        _check_kind(result, turn.reading.question)
         used = [fact.period for _, fact in result.trace.sources if fact.period]
         named = {turn.reading.timing.periods[int(at)].end for at in re.findall(r"§(\d+)", ask)}
         if len(named) > 1 and len({own.end for own in used}) == 1 and not re.search(r"\b(?:due|expected)\b", ask):
@@ -124,3 +126,17 @@ class Rules:
             note = f"The file states no scale; its numbers are taken to be in {SCALE_NAMES.get(scale, 'units')}."
             result = result._replace(scale=scale).noted(note).doubted("scale")
         return result.in_scale(wishes.scale)
+
+
+def _check_kind(result: Quantity, question: Question) -> None:
+    """A question that was only half understood still finds some number."""
+    if result.term.is_number and not result.trace.sources:
+        raise NotFound("It names no line item.")
+    if re.match(r"why\b", question.ask):
+        raise NotFound("It asks for a reason, and only numbers are given.", is_final=True)
+    if result.label or result.is_year:
+        return
+    if re.search(r"\b(?:which|in what) (?:fiscal )?(?:year|quarter|month)\b", question.ask):
+        raise NotFound("The rules can name only the period of a highest or a lowest figure.", is_final=True)
+    if result.is_amount and (question.wishes.is_percent or _ASKS_FOR_SHARE.search(question.ask)):
+        raise NotFound("It asks for a share, and the rules cannot tell of what.")

@@ -4,6 +4,7 @@ import heapq
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from statistics import mode
 from typing import NamedTuple
 
 from finreason.answering.entries import Entry
@@ -11,12 +12,13 @@ from finreason.answering.errors import Cause, NotFound
 from finreason.answering.glossary import Wording
 from finreason.answering.index import Index
 from finreason.answering.matching import IN_NOTES, IN_PROSE, TIE, Match, Matcher, by_cost
-from finreason.answering.series import Signed, agree, derived, latest, size_of, stated_for
+from finreason.answering.series import ALL_TIME, Signed, agree, derived, is_daily, latest, size_of, stated_for
+from finreason.answering.wishes import Wishes
 from finreason.answering.words import MARKED, SOFT, tokens_of
+from finreason.documents.amounts import narrowed
 from finreason.documents.companies import LEGAL_FORM
 from finreason.documents.facts import Fact
-from finreason.documents.fiscal import Period
-from finreason.documents.statements import Statement
+from finreason.documents.fiscal import DAY, Period
 from finreason.errors import list_some
 
 # What a match costs for a qualifier that was not asked for, and how much more than the best one it may cost.
@@ -51,8 +53,9 @@ class _Candidate(NamedTuple):
 
 
 class Search:
-    def __init__(self, index: Index, statements: frozenset[Statement]) -> None:
-        self._index, self._calendar, self._matcher = index, index.document.calendar, Matcher(index, statements)
+    def __init__(self, index: Index, wishes: Wishes) -> None:
+        self._currency = wishes.currency
+        self._index, self._calendar, self._matcher = index, index.document.calendar, Matcher(index, wishes.statements)
 
     def find(self, wording: Wording, period: Period | None, *, in_prose: bool = True) -> Found:
         """With no period, the latest. Sentences are read only where no table fits well."""
@@ -79,7 +82,7 @@ class Search:
         if not usable:
             return self._sum_of_parts(tables[matches[0].entry.item.origin], wording, period)
         usable = [match for match in usable if match.cost <= usable[0].cost + REACH]
-        period = period or latest(usable[0].entry, self._calendar)
+        period = period or self._default_period(usable[0].entry, wording)
         for read in (self._stated, self._derived):
             candidates = [_Candidate(own, facts) for own in usable if (facts := read(own.entry, wording, period))]
             for candidate in candidates[:20]:
@@ -93,6 +96,12 @@ class Search:
                 if True in verdicts or not (False in verdicts or is_far):
                     return self._chosen(candidate, candidates, wording, is_unchecked=verdicts == {None})
         raise self._lacks_period(usable, period)
+
+    def _default_period(self, entry: Entry, wording: Wording) -> Period | None:
+        """The latest, but a ledger's total is of all its days."""
+        last = latest(entry, self._calendar)
+        is_total = last and last.months == DAY and "total" in wording.text.split() and _FLOW.search(entry.item.label())
+        return ALL_TIME if is_total else last
 
     def _is_harmless(self, match: Match) -> bool:
         is_marked = any(self._index.glossary.words(own) & MARKED or re.search(r"\d", own) for own in match.unasked)
@@ -112,7 +121,7 @@ class Search:
         if (rivals := [own for own in tied if not own.equals(best)]) and max(map(support, rivals)) == support(best):
             raise _ambiguous([own.match for own in (best, *rivals)])
         match, facts = best
-        if len({fact.period for _, fact in facts}) < len(facts):
+        if len({fact.period for _, fact in facts}) < len(facts) and not is_daily(facts[0][1]):
             values = [f'{fact.number} (column "{fact.column}")' for _, fact in facts]
             raise NotFound(f'"{match.entry.item.label()}" could be any of {list_some(values)}.', Cause.AMBIGUOUS)
         is_contested = any(own.match.cost < match.cost + NEAR and not own.equals(best) for own in candidates)
@@ -120,6 +129,7 @@ class Search:
             "rival": bool(rivals),
             "near_rival": is_contested and match.cost > IN_NOTES / 2,
             "unchecked": is_unchecked,
+            "assumed": len(facts) > 1 and is_daily(facts[0][1]),
             "qualified": bool(match.unasked),
             "record": bool(self._index.document.record),
             "prose": bool(match.entry.item.origin.sentence),
@@ -131,7 +141,7 @@ class Search:
 
     def _sum_of_parts(self, parts: list[Match], wording: Wording, period: Period | None) -> Found:
         first, concept = parts[0], wording.concept
-        item, period = first.entry.item, period or latest(first.entry, self._calendar)
+        item, period = first.entry.item, period or self._default_period(first.entry, wording)
         found = [
             self._stated(p.entry, wording, period) or self._derived(p.entry, wording, period)
             for p in parts[:MOST_PARTS]
@@ -146,7 +156,7 @@ class Search:
         are_plain = not any(
             self._index.glossary.words(own) & MARKED - {"other"} or _NO_PART.search(own) for own in names
         )
-        are_clear = all(facts and len({fact.period for _, fact in facts}) == len(facts) for facts in found)
+        are_clear = is_daily(item.facts[0]) or all(0 < len(own) == len({f.period for _, f in own}) for own in found)
         is_whole_table = item.origin.has_parts and (item.origin.is_primary or not self._index.has_statements)
         if not (adds_up and are_alike and are_plain and are_clear and is_whole_table) or item.is_unitless:
             raise _ambiguous(parts)
@@ -162,6 +172,10 @@ class Search:
         else:
             is_balance, is_flow = _nature(entry, wording)
             facts = stated_for(entry.item.facts, period, self._calendar, is_balance=is_balance, is_flow=is_flow)
+        # A column may repeat another in a second currency.
+        if len({fact.currency for fact in facts}) > 1:
+            wanted = self._currency or mode(fact.currency for fact in entry.item.facts)
+            facts = [fact for fact in facts if narrowed(wanted, fact.currency) == fact.currency] or facts
         distinct = list({fact.number: fact for fact in reversed(facts)}.values())
         return [(1, fact._replace(period=period) if distinct[1:] else fact) for fact in distinct]
 

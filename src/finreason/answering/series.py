@@ -15,6 +15,7 @@ type Signed = list[tuple[int, Fact]]
 REACH = 36
 # A restatement or a rounded total may differ by this share.
 SAME = 0.002
+ALL_TIME = Period(12 * 3000, 12 * 3000)
 
 
 class Size(NamedTuple):
@@ -25,6 +26,10 @@ class Size(NamedTuple):
 
     def is_close(self, other: Size, share: float = 0) -> bool:
         return abs(self.value - other.value) <= max(self.rounding, other.rounding, share * self.value)
+
+
+def is_daily(fact: Fact) -> bool:
+    return fact.period is not None and fact.period.months == DAY
 
 
 def size_of(entry: Entry, facts: Signed) -> Size:
@@ -62,7 +67,12 @@ def stated_for(
 
 
 def derived(facts: Sequence[Fact], period: Period) -> Signed:
-    """The fewest spans that add up to the period: four quarters to a year, or a year less nine months."""
+    """The fewest spans that add up to the period: four quarters to a year, or a year less nine months.
+
+    Of a ledger, the days within it.
+    """
+    if days := [(fact, fact.period.day) for fact in facts if is_daily(fact) and fact.period and fact.period.day]:
+        return [(1, fact) for fact, day in days if period.start < 12 * day.year + day.month <= period.end]
     steps: defaultdict[int, list[tuple[int, int, Fact]]] = defaultdict(list)
     for fact in facts:
         if fact.period and fact.period.months > 0 and abs(fact.period.end - period.end) <= REACH:

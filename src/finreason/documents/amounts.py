@@ -28,21 +28,13 @@ _CURRENCY = (
 )
 CURRENCY = re.compile(_CURRENCY, re.IGNORECASE)
 _NAMED_CURRENCY = re.compile(
-    rf"(?<![a-z])[mt]?({_CURRENCY}|dollar|euro|yen|sterling|rupee)(?:s|m|bn)?(?![a-z])|([$€£])"
+    rf"(?<![a-z])[mt]?({_CURRENCY}|dollar|euro|yen|sterling|(?<!per )pound(?=s\b)|rupee)(?:s|m|bn)?(?![a-z])|([$€£])"
 )
 # A sign alone may stand for any of these.
 SHARED_SIGNS = {"$": ("USD", "AUD", "CAD", "HKD", "NZD"), "¥": ("JPY", "CNY")}
-_CURRENCIES = {
-    "us$": "USD",
-    "a$": "AUD",
-    "c$": "CAD",
-    "hk$": "HKD",
-    "nz$": "NZD",
-    "dollar": "$",
-    "€": "EUR",
-    "£": "GBP",
-}
-_CURRENCIES |= {"euro": "EUR", "sterling": "GBP", "rmb": "CNY", "yen": "JPY", "₹": "INR", "rupee": "INR"}
+_CURRENCIES = {"us$": "USD", "a$": "AUD", "c$": "CAD", "hk$": "HKD", "nz$": "NZD", "dollar": "$"}
+_CURRENCIES |= {"€": "EUR", "euro": "EUR", "£": "GBP", "sterling": "GBP", "pound": "GBP"}
+_CURRENCIES |= {"rmb": "CNY", "yen": "JPY", "₹": "INR", "rupee": "INR"}
 _DASH = "\u2212\u2010-\u2015-"
 _NEGATIVE = f"(<\u25b3\u25b2{_DASH}"
 _NOTHING = re.compile(rf"(?:{_CURRENCY} ?)?(?:[{_DASH}]{{1,3}}|nil) ?(?:%|{_CURRENCY})?", re.IGNORECASE)
@@ -80,6 +72,8 @@ def scale_named(word: str) -> int:
 
 
 def currency_in(text: str) -> str | None:
+    if country := re.search(r"(?i)\b(canadian|australian|u\.?s\.?) dollar", text):
+        return {"c": "CAD", "a": "AUD", "u": "USD"}[country[1][0].lower()]
     if not (match := _NAMED_CURRENCY.search(text.lower())):
         return None
     name = match[1] or match[2]

@@ -47,6 +47,7 @@ class LineItem:
     origin: Origin
     place: Place
     facts: list[Fact] = field(default_factory=list)
+    aliases: tuple[str, ...] = ()  # such as a ticker
     tag: str | None = None  # its XBRL concept
     is_balance: bool = False  # the file says that it holds at a date
     is_unitless: bool = False  # per share, or a rate: no scale applies

@@ -63,6 +63,11 @@ def _document(content: Content, decimal: Mark | None, faults: list[str], progres
 def _items(readers: list[TableReader], calendar: FiscalCalendar, progress: bool) -> Iterator[LineItem]:
     stated = Counter(reader.units for reader in readers if reader.origin.is_primary and reader.units.amounts)
     usual, on_sheet = max(stated, key=stated.__getitem__, default=Units()), dict[str | None, Units]()
+    for earlier, reader in pairwise(readers):
+        # The same rows again, for another year or segment.
+        names = [{row.names[0] for row in own.table.rows} for own in (earlier, reader)]
+        if reader.units.amounts is None and names[0] == names[1] and earlier.table.sheet == reader.table.sheet:
+            reader.units = earlier.units
     for reader in counted(readers, "table", progress):
         # A sheet states its scale once, at the top.
         if (sheet := reader.table.sheet) and reader.units.amounts:

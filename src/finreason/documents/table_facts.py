@@ -120,9 +120,8 @@ class TableReader:
                 text = f"{number.text}%" if series.is_percent and number.text[-1] != "%" else number.text
                 scale = series.scale if series.item.is_unitless else column.units.amounts or series.scale
                 scale = 0 if text[-1] == "%" else number.scale or scale
-                series.item.facts.append(
-                    Fact(text, period, scale, narrowed(number.currency, series.currency), label, column.name)
-                )
+                unit = series.currency and (row.units.currency or column.units.currency or series.currency)
+                series.item.facts.append(Fact(text, period, scale, narrowed(number.currency, unit), label, column.name))
         return [series.item for series in found.values()]
 
     def _series(self, row: NamedRow, column: _Column, bound: tuple[str, ...], units: Units) -> _Series:
@@ -138,6 +137,7 @@ class TableReader:
         is_unitless = is_percent or is_count or (not counts_shares and _is_per_share(written, heading, numbers))
         place = self._place._replace(page=row.own.page)
         item = LineItem(name, tuple(filter(None, (*qualifiers, *bound))), row.headings, self.origin, place)
+        item.aliases = row.aliases
         item.is_unitless, item.is_balance = is_unitless, column.mention.is_instant or row.mention.is_instant
         scale = 0 if is_unitless else units.shares if counts_shares else units.amounts
         return _Series(item, scale, None if counts_shares or is_count else units.currency, is_percent)
@@ -148,6 +148,8 @@ def _columns(names: list[str], day_first: bool) -> list[_Column]:
     # Beside restated figures, those "as reported" are out of date.
     if any(re.search(r"(?i)restated|recast|revised", rest) for _, rest in split):
         split = [(own, re.sub(r"(?i)\bas reported", "as previously reported", rest)) for own, rest in split]
+    if {"company"} < {rest.lower() for _, rest in split} <= {"company", "group", "consolidated"}:
+        split = [(own, "Parent company" if rest.lower() == "company" else rest) for own, rest in split]
     # Quarters may stand beside their year, which alone is named.
     years = {mention.fiscal_year for mention, _ in split if mention.has_year}
     year = Mention(years.pop() if len(years) == 1 else None)

@@ -65,6 +65,7 @@ class TablePeriods:
         lengths = [
             self._above.is_trailing and titled,
             not self._is_daily and spaced,
+            any(mention.is_to_date for mention in own) and not any(mention.day for mention in own) and 1,
             titled,
             *named,
             is_yearly and not others and 12,

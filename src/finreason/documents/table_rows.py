@@ -25,6 +25,7 @@ _NUMBERING = re.compile(r"^(?:\d\d?\.|[a-z]\)|[-+=]|\([-+=]\)) +")
 _UNIT_KEYS = re.compile(r"(?i)(?!business|org)(?:\w+ ?)?(?:units?|uom|currency|ccy|curcd|scale)")
 _COMPANY_KEYS = re.compile(r"(?i)compan|ticker|symbol|entity|firm|issuer|^(?:tic|conm)$")
 _ITEM_KEYS = re.compile(r"(?i)item|metric|measure|account|concept|indicator|variable|kpi")
+_CODE_KEYS = re.compile(r"(?i)ticker|symbol|^tic$|code|key$|id$|cik")
 _NO_PARTS = re.compile(rf"{_COMPANY_KEYS.pattern}|scenario|version|^name$")
 _BALANCE_ROW = re.compile(r"(?i)\b(?:balances?|outstanding|unvested|nonvested)\b")
 
@@ -36,6 +37,7 @@ class NamedRow(NamedTuple):
     headings: tuple[str, ...]  # and any other names of the same thing
     units: Units
     label: str  # as the file has it
+    aliases: tuple[str, ...]  # those of its other names that not all rows have
 
 
 class RowReader:
@@ -87,7 +89,9 @@ class RowReader:
                 for other in named[:place]
                 if roles[other] == "name"
             )
-            is_code = " " not in "".join(self._cells[at][:SAMPLE]) and len(self._cells[at]) > 2
+            is_code = " " not in "".join(self._cells[at][:SAMPLE]) and (
+                len(self._cells[at]) > 2 or _CODE_KEYS.search(self._table.keys[at])
+            )
             codes = self._cells[at][:SAMPLE]
             is_field = all(re.fullmatch(r"[A-Z\d&]+(?:_[A-Z\d&]+)*", own) for own in codes) and "_" in "".join(
                 codes[:9]
@@ -130,9 +134,10 @@ class RowReader:
             headings = self._headings.above(name, row.indent)
             mention = mention.filled_from(period) if period != _NONE else mention
             label = " ".join(filter(None, (*names, *dates)))
+            codes = tuple(cells[at] for at in keys["alias"] if self._cells[at][1:])
             all_names = (name, *map(without_units, names[1:]))
             rows.append(
-                NamedRow(row, mention, all_names, headings + aliases, self._units(units, names, headings), label)
+                NamedRow(row, mention, all_names, headings + aliases, self._units(units, names, headings), label, codes)
             )
         return rows if self._has_years else _with_periods_between(rows)
 

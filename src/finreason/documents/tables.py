@@ -21,6 +21,7 @@ LONGEST_NAME = 300
 _CODES = re.compile(
     r"(?i)(?:.*[ _])?(?:code|id|key|no\.|number)|#|acc(?:oun)?t\.?(?: ?#| no)?|g/?l(?: account)?|gvkey|cik"
 )
+_DATE_NUMBER = re.compile(rf"(?:[0-5]?\d|[34]\d{{4}}|{YEAR_PATTERN}\d{{0,4}})(?:\.0)?")
 _CLOSERS = {"", ")", "%", ")%", "%)"}
 _DATES = re.compile(
     r"(?i)(?:\b|_|^(?:fiscal|calendar|report|data|f))(?:year|fy|period|date|quarter|qtr|month)(?: end\w*)?$"
@@ -141,7 +142,7 @@ def _is_key(column: list[str], *, is_first: bool) -> bool:
         return is_first or bool(cells)
     if _CODES.fullmatch(name) and all(map(str.isdigit, cells)):
         return True
-    is_dates = _DATES.search(name) and all(re.fullmatch(r"\d{1,8}(?:\.0)?", cell) for cell in cells)
+    is_dates = _DATES.search(name) and all(map(_DATE_NUMBER.fullmatch, cells)) and "to date" not in name.lower()
     return bool(is_dates and (is_first or len(name) < 16)) or is_years
 
 

@@ -21,6 +21,7 @@ DELIMITERS = "\t;|,"
 SAMPLE_CHARACTERS = 20_000
 
 _RULE = re.compile(r"(?=.*(?:[-=_\u2500]{3}|\|\s*:?-+:?\s*\|.*-))[-=_+|:\s\u2500-\u257f]+|\s*(?:```|~~~).*")
+_LEADER = re.compile(r"(?: ?\.){4,}")
 _MAY_BE_MARKED = re.compile("[<&\x1b\u200b\ufeff]")
 _MARKUP = re.compile(r"\*\*|__|`|(?<=\])\([^() ]{1,300}\)|^\s*(?:#+|>) ")
 _EMPHASIS = re.compile(r"(?<![\w*)%])[*_]([^*_|]{1,200})[*_](?![\w*])")
@@ -111,6 +112,7 @@ def _barred(line: tuple[str, str]) -> Row:
 
 
 def _spaced(block: list[tuple[str, str]]) -> Iterator[Line]:
+    block = [(where, _LEADER.sub(lambda dots: " " * len(dots[0]), text)) for where, text in block]
     split = [_cells(text) for _, text in block]
     # One line that ends in two numbers may belong to a wrapped paragraph.
     rows = [text for (_, text), cells in zip(block, split, strict=True) if cells[1:] and is_amount(cells[-1].text)]

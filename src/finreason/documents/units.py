@@ -9,7 +9,7 @@ from finreason.documents.amounts import CURRENCY, SCALE_SUFFIX, SCALE_WORD, curr
 
 _STATED = re.compile(
     rf"(?<![\d.,])(?<![\d] )\b(?P<word>{SCALE_WORD})s?\b"
-    rf"(?! of (?!dollars|the reported|u\.?s|euro|pound|yen|shares|{CURRENCY.pattern}))"
+    rf"(?! of (?!(?:\w+ )?dollars|the reported|u\.?s|euro|pound|yen|shares|{CURRENCY.pattern}))"
     rf"|(?:{CURRENCY.pattern} ?|\((?=\w+\))|\bin (?=\w\w))(?P<suffix>{SCALE_SUFFIX}|'?000)s?\b(?![.,]\d)"
     r"|(?<![\w,.])(?P<zeros>['\u2019]000|000'?s)\b|\b(?P<prefix>[mkt])(?:eur|usd|sek|chf|gbp)\b"
 )
