@@ -149,7 +149,7 @@ def _unmet_words(entries: list[Entry], reading: Reading, index: Index, *, is_loo
         is_another = entry.concept and not any(set(own) - SOFT <= said for own in entry.concept.synonyms)
         # As one company's row is, where the question names none.
         name = entry.parts[0] - SOFT
-        is_another = is_another or (name and not (name & said or entry.concept or index.document.record))
+        is_another = is_another or (bool(name) and not (name & said or entry.concept or index.document.record))
         marks = frozenset().union(*entry.parts) & MARKED - said
         is_opposed = are_opposed(said, frozenset().union(*entry.parts))
         if marks & SCENARIOS or is_opposed or (is_lookup and (is_another or marks)):

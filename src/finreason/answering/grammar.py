@@ -51,7 +51,8 @@ _CUES: dict[Across, str] = {
     + r"(?!\w)",
     "change": rf"\b{_MOVES}\b|\b{_MORE}\b(?=.*{_P}.*than| (?:is|was) (?:that|it|this) than)|(?<!add |sum )\b"
     rf"(?:up|down)\b(?=.*{_GROUP})",
-    "sum": r"\b(?:cumulative(?:ly)?|combined(?! ratio)|(?:al)?together|in (?:total|all)|sum(?:med)?|add(?:ed)? up|aggregate)\b",
+    "sum": r"\b(?:cumulative(?:ly)?|combined(?! ratio)|(?:al)?together|in (?:total|all)"
+    r"|sum(?:med)?|add(?:ed)? up|aggregate)\b",
 }
 _REST_OF_A_CHANGE = rf"\b(?:{_MOVES}|{_MORE}|growth|compound\w*|rate(?= (?:did|of|was))|than|since)\b"
 # Each level binds more tightly than the one before.

@@ -72,8 +72,10 @@ class Index:
         entries = (entry for entry in self.tables.get(item.origin, []) if entry.item is item)
         return next(entries, Entry(item, [self.glossary.words(item.name)], self.glossary.words(item.origin.caption)))
 
-    def names_a_row(self, word: str) -> bool:
-        return any(word in part for entry in self._by_word.get(word, [])[:50] for part in entry.parts)
+    def names_a_row(self, word: str, longest: int = 100) -> bool:
+        """`longest` is in words."""
+        parts = (part for entry in self._by_word.get(word, [])[:50] for part in entry.parts)
+        return any(word in part and len(part) <= longest for part in parts)
 
     def mentions(self, word: str) -> bool:
         in_titles = any(word in table[0].far for table in self.tables.values())

@@ -167,9 +167,7 @@ class Matcher:
         if not concept and wording.required - SOFT <= RATES and entry.parts[0] - wording.required:
             return False
         # A title may say "except per share".
-        if {"per", "share"} <= wording.required and not (
-            entry.item.is_unitless or entry.concept or "per" in entry.near
-        ):
+        if "per share" in wording.text and not (entry.item.is_unitless or entry.concept or "per" in entry.near):
             return False
         if not concept or entry.concept is concept:
             return not (concept and self._is_the_total(entry, wording, concept))

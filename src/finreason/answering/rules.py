@@ -31,8 +31,8 @@ class Rules:
 
     def read(self, text: str) -> Reading:
         text, optional = self._company.without_name(" ".join(text.translate(_PLAIN).split()))
-        # A word of the file's name may be one of its rows' too.
-        optional = frozenset(own for own in optional if own in self._company.words or not self._index.names_a_row(own))
+        # A word of the file's name may tell its rows apart.
+        optional -= {word for word in optional - self._company.words if self._index.names_a_row(word, longest=2)}
         names = capitalised(text, self._index.glossary) - optional
         # "How many were added?" is not how many there are.
         names |= self._index.glossary.words(text) & _ADDED if HOW_MANY.search(text.lower()) else set()

@@ -135,12 +135,13 @@ def calendar_of(tables: Iterable[list[Mention]], year_end: int | None = None) ->
 
 def stated_year(sentences: Iterable[str]) -> tuple[int | None, tuple[int, date] | None]:
     """The month in which they say that the year ends, and a fiscal year that they name with its last day."""
-    month, named = None, None
+    month: int | None = None
+    named = None
     for text in map(str.lower, sentences):
         for match in _YEAR_ENDS.finditer(text):
             found = next((own for own in mentions_in(text[match.end() :][:40]) if not own.start), None)
             if found and (own := found.mention).month:
                 day = own._replace(year=own.year or 2001).date
-                month = month or (day and (month_of(day) % 12 or 12))
+                month = month or (month_of(day) % 12 or 12 if day else None)
                 named = named or ((int(match["year"]), day) if match["year"] and own.year and day else None)
     return month, named
