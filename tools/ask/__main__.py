@@ -6,7 +6,6 @@ from typing import Annotated
 
 import pandas as pd
 import typer
-import yaml
 from pypdfium2 import PdfDocument
 
 from finreason.answering.confidence import WEIGHTS
@@ -14,6 +13,7 @@ from finreason.api import Model
 from finreason.data.datasets import prepare
 from finreason.data.schema import REPORTING_SPLIT, Conversation, Dataset
 from finreason.files import write_json
+from finreason.pipeline.params import load_params
 from finreason.pipeline.run import hardware
 from tools.ask.calibrate import fit
 from tools.ask.outcomes import Outcome, finance_bench, labelled, on_pages, on_reports
@@ -31,10 +31,8 @@ app = typer.Typer(add_completion=False)
 def calibrate(reports: Reports, data: Data) -> None:
     """Fit the confidence on the calibration questions and the datasets' validation pages."""
     model = Model()
-    outcomes = list(on_reports(labelled("calibration"), reports, model))
-    for dataset in REPORTING_SPLIT:
-        outcomes += on_pages(_splits(dataset, data)["validation"], model)
-    write_json(WEIGHTS, fit(outcomes))
+    pages = [page for dataset in REPORTING_SPLIT for page in _splits(dataset, data)["validation"]]
+    write_json(WEIGHTS, fit(list(on_reports(labelled("calibration"), reports, model)), list(on_pages(pages, model))))
 
 
 @app.command()
@@ -70,9 +68,9 @@ def _publish(rows: Sequence[Mapping[str, object]], name: str) -> None:
 
 
 def _splits(dataset: Dataset, data: Path) -> dict[str, list[Conversation]]:
-    params = yaml.safe_load(Path("params.yaml").read_text())["data"]
+    params = load_params(Path("params.yaml"), {}).data
     raw = {split: data / dataset / f"{split}.json" for split in ("train", REPORTING_SPLIT[dataset])}
-    return prepare(dataset, raw, params["validation_share"], params["skip_records"])
+    return prepare(dataset, raw, params.validation_share, params.skip_records)
 
 
 def _figures(name: str, outcomes: Sequence[Outcome]) -> dict[str, str | int]:

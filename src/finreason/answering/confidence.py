@@ -11,6 +11,8 @@ from finreason.files import read_json
 
 WEIGHTS = Path(__file__).with_name("confidence.json")
 CONFIDENT = 0.8
+# The weight of a doubt that is too rare to fit.
+PRIOR = -2
 
 Signals = dict[str, float]
 
@@ -20,7 +22,7 @@ class Logistic(BaseModel):
     weights: dict[str, float]
 
     def probability(self, signals: Signals) -> float:
-        log_odds = self.bias + sum(self.weights.get(name, 0) * size for name, size in signals.items())
+        log_odds = self.bias + sum(self.weights.get(name, PRIOR) * size for name, size in signals.items())
         return (1 + math.tanh(log_odds / 2)) / 2
 
 
