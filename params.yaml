@@ -199,6 +199,8 @@ profiles:
     generative:
       models:
         smollm2-135m: {}
+      # As the sweep chose.
+      grpo: {learning_rate: 5.0e-5}
     best: {}
     hardware: {}
 

@@ -59,7 +59,7 @@ Net sales by region, in millions of dollars:
 | Europe | 300 | 240 |
 | Total | 900 | 800 |
 
-Advertising expense was $4,500 thousand in 2024. Rent was $12 million and $11 million in 2024 and 2023, respectively.
+The company has approximately 310 employees. Advertising expense was $4,500 thousand in 2024. Rent was $12 million and $11 million in 2024 and 2023, respectively.
 """
 QUARTERS = "Item,Q1 2024,Q2 2024,Q3 2024,Q4 2024,Q1 2025\nRevenue,10,30,20,40,15\nTotal assets,1,2,3,4,5\n"
 RESTATED = "Item,2022 As reported,2022 As restated,2023\nRevenue,590,575,640\n"
@@ -87,6 +87,7 @@ def report(saved):
         ("What was EPS in 2023?", 0.4),
         ("What was revenue in Europe in 2023?", 240),
         ("What was rent in 2023?", 11),
+        ("What was the headcount in 2024?", 310),
         ("How much long-term debt was due within 12 months at the end of 2023?", 40),
         ("What was total debt in 2024?", 243 + 7 + 50),
         ("What was long-term debt including its current portion in 2024?", 293),
@@ -142,6 +143,7 @@ def test_the_rules_answer_exactly_and_their_program_gives_the_value(report, ques
         ("What was net income in Europe in 2024?", "No row matches"),
         ("What was the current ratio in 2022?", "current ratio = current assets / current liabilities"),
         ("How many units were sold in Europe in 2024?", "units"),
+        ("What was the headcount in 2023?", "has no figure for 2023"),
         ("In which year did net income fall?", "only the period of a highest"),
         ("What was the return on average equity in 2023?", "average"),
         ("What was revenue in 2024, in euros?", "gives no exchange rate"),

@@ -142,6 +142,8 @@ def _unmet_words(entries: list[Entry], reading: Reading, index: Index, *, is_loo
     weight = len(unmet) + sum(map(index.names_a_row, unmet))
     if entries and (unmet & qualifying or (is_new and weight > most * len(asked))):
         raise NotFound("The model's numbers do not match all that the question names.")
+    if is_lookup and "per share" in ask and not (index.document.record or entries[0].item.is_unitless):
+        raise NotFound("The model's number is not one per share.")
     # The rules know the glossary's names better.
     if is_lookup and concept and not index.document.record and concept not in (entries[0].concept, entries[0].whole):
         raise NotFound(f"The model's number is not known to be {concept.name}.")

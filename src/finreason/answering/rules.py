@@ -84,10 +84,8 @@ class Rules:
         named = {turn.reading.timing.periods[int(at)].end for at in re.findall(r"§(\d+)", ask)}
         if len(named) > 1 and len({own.end for own in used}) == 1 and not re.search(r"\b(?:due|expected)\b", ask):
             raise NotFound("It names several periods, and the rules find a use for only one.")
-        words = self._index.glossary.words
-        if "estim" not in words(ask) and any(
-            "estim" in words(" ".join(own.qualifiers)) for own, _ in result.trace.sources
-        ):
+        qualifiers = " ".join(name for item, _ in result.trace.sources for name in item.qualifiers)
+        if "estim" in self._index.glossary.words(qualifiers) - self._index.glossary.words(ask):
             result = result.noted("It rests on an estimate.").doubted("estimate")
         is_new = not any(own and set(own.trace.sources) & set(result.trace.sources) for own in earlier)
         if used and not turn.period and self._index.periods[1:] and is_new and not span_of(turn.node):

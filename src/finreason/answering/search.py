@@ -20,6 +20,7 @@ from finreason.documents.companies import LEGAL_FORM
 from finreason.documents.facts import Fact
 from finreason.documents.fiscal import DAY, Period
 from finreason.errors import list_some
+from finreason.periods import YEAR_PATTERN
 
 # What a match costs for a qualifier that was not asked for, and how much more than the best one it may cost.
 QUALIFIED, REACH = 0.8, 1.6
@@ -29,6 +30,7 @@ NEAREST = 4
 MOST_PARTS = 2000
 
 _NO_PART = re.compile(rf"(?i)total|\b{LEGAL_FORM}\.?$")
+_PRESENT = re.compile(r"\b(?:has|have|employs?|operates?|owns?|our) (?:approximately |about |over |some )?\d")
 _FLOW = re.compile(
     r"(?i)revenue|sales|income|expens|cost|profit|loss|earning|paid|payment|purchase|proceeds|flow|spend|sold"
 )
@@ -128,7 +130,7 @@ class Search:
         doubts = {
             "rival": bool(rivals),
             "near_rival": is_contested and match.cost > IN_NOTES / 2,
-            "unchecked": is_unchecked,
+            "unchecked": is_unchecked or (bool(match.entry.item.origin.sentence) and not facts[0][1].period),
             "assumed": len(facts) > 1 and is_daily(facts[0][1]),
             "qualified": bool(match.unasked),
             "record": bool(self._index.document.record),
@@ -172,12 +174,20 @@ class Search:
         else:
             is_balance, is_flow = _nature(entry, wording)
             facts = stated_for(entry.item.facts, period, self._calendar, is_balance=is_balance, is_flow=is_flow)
+        if period and self._is_of_the_present(entry, period):
+            facts = entry.item.facts[:1]
         # A column may repeat another in a second currency.
         if len({fact.currency for fact in facts}) > 1:
             wanted = self._currency or mode(fact.currency for fact in entry.item.facts)
             facts = [fact for fact in facts if narrowed(wanted, fact.currency) == fact.currency] or facts
         distinct = list({fact.number: fact for fact in reversed(facts)}.values())
         return [(1, fact._replace(period=period) if distinct[1:] else fact) for fact in distinct]
+
+    def _is_of_the_present(self, entry: Entry, period: Period) -> bool:
+        """A sentence in the present tense, without a date, speaks of the end of the report's last period."""
+        sentence, held = entry.item.origin.sentence, self._index.periods
+        is_undated = sentence and _PRESENT.search(sentence) and not re.search(YEAR_PATTERN, sentence)
+        return bool(is_undated and held and period.end == held[-1].end)
 
     def _derived(self, entry: Entry, wording: Wording, period: Period | None) -> Signed:
         item, (is_balance, is_flow) = entry.item, _nature(entry, wording)

@@ -52,7 +52,7 @@ def units_in(text: str) -> Units:
         (match.start(), 3 if match["prefix"] == "t" else scale_named(match[str(match.lastgroup)]))
         for match in _STATED.finditer(text)
         # A sentence may speak of "millions" without stating a unit.
-        if len(text) < 100 or re.search(r"\bin (?:\W+|\w{3} )?$|\($", text[: match.start()])
+        if len(text) < 100 or re.search(r"\bin (?:\W+|\w{3} )?$|\($", text[max(0, match.start() - 20) : match.start()])
     ]
     # "$ and shares in millions" gives both.
     own = [
