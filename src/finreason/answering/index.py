@@ -44,6 +44,7 @@ class Index:
                 self._by_concept[concept].append(entry)
             for word in entry.near.union(entry.tail, *entry.parts):
                 self._by_word[word].append(entry)
+        self.abbreviations, self._sentences_by_word = self._find_abbreviations(), self._index_sentences()
 
     def candidates(self, words: Words, concept: Concept | None) -> Iterable[Entry]:
         """Those of the concept, those with one of the words, and those of a table whose titles have them all."""
@@ -108,8 +109,7 @@ class Index:
         is_listed = any(entry.concept and entry.concept.kind == "per share" for entry in self.entries)
         return 0 if largest > 1e9 else 6 if is_listed and largest < 5e5 else None
 
-    @cached_property
-    def abbreviations(self) -> list[tuple[Words, Words]]:
+    def _find_abbreviations(self) -> list[tuple[Words, Words]]:
         """Those that the text explains, and the initials of long names."""
         texts = (passage.text for passage in self.document.sentences if "(" in passage.text)
         pairs = {(match[1], match[2]) for text in texts for match in _ABBREVIATION.finditer(text)}
@@ -122,8 +122,7 @@ class Index:
         spelt = ((re.sub(rf"^.*?(?=\b{short[0]})", "", name, count=1), short) for name, short in sorted(pairs))
         return [pair for name, short in spelt if all(pair := (self.glossary.words(name), self.glossary.words(short)))]
 
-    @cached_property
-    def _sentences_by_word(self) -> dict[str, set[int]]:
+    def _index_sentences(self) -> dict[str, set[int]]:
         found: defaultdict[str, set[int]] = defaultdict(set)
         for at, passage in enumerate(self.document.sentences):
             for word in self.glossary.words(passage.text):
