@@ -59,7 +59,8 @@ Net sales by region, in millions of dollars:
 | Europe | 300 | 240 |
 | Total | 900 | 800 |
 
-The company has approximately 310 employees. Advertising expense was $4,500 thousand in 2024. Rent was $12 million and $11 million in 2024 and 2023, respectively.
+The company has approximately 310 employees.
+Advertising expense was $4,500 thousand in 2024. Rent was $12 million and $11 million in 2024 and 2023, respectively.
 """
 QUARTERS = "Item,Q1 2024,Q2 2024,Q3 2024,Q4 2024,Q1 2025\nRevenue,10,30,20,40,15\nTotal assets,1,2,3,4,5\n"
 RESTATED = "Item,2022 As reported,2022 As restated,2023\nRevenue,590,575,640\n"

@@ -76,8 +76,10 @@ def test_two_queue_workers_run_each_experiments_own_code(project):
     project.shell("git checkout -q src && dvc exp run --queue -n other -S dpo.beta=0.25")
     project.edit("src/finreason/steps/train_dpo.py", "VERSION = 1", "raise SystemExit('the checkout was used')")
     project.environment["PYTHONPATH"] += f"{os.pathsep}{project.root / 'src'}"
+    # `--run-all` waits for the workers to end, and one of DVC's now and then misses its signal.
+    wait = "until [ $(dvc queue status | grep -cE 'Success|Failed') = 2 ]; do sleep 2; done"
     # An instant step's output ignores the loss, so nothing follows from the edited one.
-    assert project.jobs("dvc exp run --run-all --jobs 2") == FROM_DPO + Counter(train_dpo=1)
+    assert project.jobs(f"dvc queue start --jobs 2 && {wait} && dvc queue stop") == FROM_DPO + Counter(train_dpo=1)
     assert project.jobs("git checkout -q . && dvc exp apply edited && snakemake") == NOTHING
     assert "-2 * logsigmoid(" in project.read(OBJECTIVES)
 
