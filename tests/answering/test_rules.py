@@ -67,6 +67,8 @@ RESTATED = "Item,2022 As reported,2022 As restated,2023\nRevenue,590,575,640\n"
 YEAR_TO_DATE = "Management accounts - May 2025\nItem,Month,Year to date\nRevenue,842,3975\n"
 MONTHS = "Month,Revenue\n2023-04-01,1\n2023-05-01,2\n2023-06-01,3\n"
 LEDGER = "Date,Customer,Revenue\n2025-01-14,Acorn,5\n2025-01-20,Bolt,4\n2025-02-03,Acorn,6\n2025-02-09,Acorn,1\n"
+ADJUSTED = "Non-GAAP reconciliation\nItem,2024\nNet income,3\nEBITDA,5\nAdjusted EBITDA,7\n"
+CUBE = "Region,Product,Revenue\nJapan,Hardware,1\nJapan,Software,2\nFrance,Hardware,4\nFrance,Software,8\n"
 LONG = "Company,Scenario,Item,Year,Value\n" + "".join(
     f"{company},{scenario},Revenue,2024,{value}\n"
     for company, scenario, value in [("Alder", "Actual", 5), ("Alder", "Budget", 6), ("Birch", "Actual", 7)]
@@ -180,6 +182,10 @@ def test_a_number_is_withheld_unless_it_accounts_for_the_whole_question(report, 
         (YEAR_TO_DATE, "What was revenue in FY2025?", None),
         (YEAR_TO_DATE, "What is the annual revenue?", None),
         (f"Financial year ends 31 March.\n{MONTHS}", "What was revenue in Q1 FY2024?", 6),
+        (ADJUSTED, "Adj. EBITDA in 2024?", 7),
+        (ADJUSTED, "What was adjusted net income in 2024?", None),
+        (CUBE, "Revenue from hardware in Japan? // And software?", 2),
+        (CUBE, "Revenue from hardware in Japan? // And in France?", 4),
         (LEDGER, "What was Acorn's total revenue?", 12),
         (LEDGER, "What was revenue in January 2025?", 9),
         ("Ticker,Company,Year,Sales\nKLD,Kelder Corp,2024,5\nMSN,Marston Inc,2024,7\n", "MSN sales in 2024?", 7),

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from reports import cells, facts
 
 from finreason.documents.reader import read_document
-from finreason.documents.rows import MAX_COLUMNS, MAX_MB
+from finreason.documents.rows import MAX_COLUMNS, MAX_LINES, MAX_MB
 from finreason.errors import InputError
 
 CLEAN = "Item,2023,2022\nRevenue,1234.5,1100\nOther,-1234,0\nMargin,12%,9.5%\n"
@@ -141,6 +141,7 @@ def test_a_number_has_the_nearest_units(saved, title, row, scale, currency):
         ("a.json", "[{}, {}]", "holds 2 records"),
         ("a.json", "{}", "table: Field required"),
         pytest.param("a.csv", " " * ((MAX_MB << 20) + 1), "limit of 50 MB", id="large"),
+        pytest.param("a.csv", "a,1\n" * (MAX_LINES + 1), "limit of 1,000,000 lines", id="long"),
         pytest.param("a.csv", "a" + ",1" * MAX_COLUMNS, "limit of 1,000 columns", id="wide"),
         pytest.param("a.csv", ("a" + ",1" * 100 + "\n") * 50_000, "limit of 1,000,000 numbers", id="many"),
     ],

@@ -14,6 +14,7 @@ from finreason.answering.grammar import cue_in, without_cues
 from finreason.answering.index import Index
 from finreason.answering.proposal import Operand, Proposal
 from finreason.answering.quantity import Quantity, Trace, common_currency
+from finreason.answering.question import Question
 from finreason.answering.words import HOW_MANY, MARKED, SCENARIOS, SOFT, Words, are_opposed
 from finreason.documents.amounts import SCALE_NAMES
 from finreason.documents.facts import Fact, LineItem, Origin, Place
@@ -28,7 +29,7 @@ MOST_UNMET = 0.67
 _AFTER_A_PREPOSITION = re.compile(r"\b(?:in|from|for|at|outside) (?:the |its )?(?!relation|terms)([a-z]+)")
 _ASKS_FOR_SHARE = re.compile(r"percent|%|\brate|share of|portion|margin|grow|return")
 _LAST_OPERATIONS = {
-    "change": ("subtract", "divide"),
+    "change": ("subtract",),
     "growth": ("divide", "subtract"),
     "average": ("divide", "table_average"),
     "cagr": ("subtract",),
@@ -55,7 +56,7 @@ def checked(
         raise NotFound("The model gave an amount of money for a count.")
     _check_periods(sources, len(proposal.operands), reading.timing.periods, index)
     if not index.document.record:
-        _check_operation(term, reading.question.ask)
+        _check_operation(term, reading.question)
     is_new = bool(proposal.operands) or term.is_number
     unmet = _unmet_words([entry for entry, _ in sources], reading, index, is_lookup=term.is_number, is_new=is_new)
     doubts = frozenset(() if index.document.record else {"unfamiliar"})
@@ -63,8 +64,9 @@ def checked(
     return _with_units(term, sources, reading.question.ask)._replace(trace=trace)
 
 
-def _check_operation(term: Term, ask: str) -> None:
-    kind = cue.kind if (cue := cue_in(ask)) else None
+def _check_operation(term: Term, question: Question) -> None:
+    kind = cue.kind if (cue := cue_in(question.ask)) else None
+    kind = "growth" if kind == "change" and question.wishes.is_percent else kind
     if kind in _LAST_OPERATIONS and term.text not in _LAST_OPERATIONS[kind]:
         raise NotFound(f"The model's calculation is no {kind}.")
 
@@ -123,7 +125,7 @@ def _unmet_words(entries: list[Entry], reading: Reading, index: Index, *, is_loo
     wording = index.glossary.wording(without_cues(ask), reading.optional, reading.names)
     concept, asked, said = wording.concept, wording.required - SOFT, words(ask)
     known: Words = frozenset().union(
-        *(own for entry in entries for own in (*entry.parts, entry.near, entry.far, entry.tail))
+        *(own for entry in entries for own in (*entry.parts, entry.near, entry.far - {"adjust"}, entry.tail))
     )
     is_named = any(own - SOFT <= known for own in wording.spellings) or any(
         concept in (e.concept, e.whole) for e in entries

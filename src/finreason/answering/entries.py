@@ -26,7 +26,7 @@ _OWNERS = re.compile(
 )
 _SHARE_COUNT = re.compile(r"(?i)\bshares\b.*(?:used|comput).*?(?=\W*(?:basic|diluted)\W*$|$)")
 _OUTFLOW = re.compile(
-    r"(?i)\b(?:expenses?|costs?|charges?|purchases?|(?:re)?payments?|paid|expenditures?|repurchased?s?|claims)\b"
+    r"(?i)\b(?:expenses?|costs?|charges?|purchases?|(?:re)?payments?|paid|expenditures?|repurchased?s?|claims|write-?offs?)\b"
 )
 _NO_COST = re.compile(
     r"(?i)income|profit|loss|gain|\bnet\b|change|margin|result|other|adjust|elimin|share of|exchange|growth|inter-?seg"

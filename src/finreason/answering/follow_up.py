@@ -11,7 +11,7 @@ from finreason.answering.expression import CHANGES, Either, Item, Node, Operatio
 from finreason.answering.grammar import without_cues
 from finreason.answering.index import Index
 from finreason.answering.quantity import Quantity, calculate, constant, total
-from finreason.answering.words import SCENARIOS, SOFT, stemmed
+from finreason.answering.words import SCENARIOS, SOFT, Words, stemmed
 from finreason.documents.fiscal import Period
 
 _GOES_ON = re.compile(r"^(?:and|but|now|so|ok|okay|then)\b|^(?:what|how) about\b|\binstead\b|\bsame\b")
@@ -168,17 +168,23 @@ def _with_subject(before: Node, item: Item, reading: Reading, index: Index) -> N
     if not isinstance(before, Item):
         return item
     old, new = (index.glossary.wording(own.text, reading.optional) for own in (before, item))
+
+    def kept(stems: Words) -> list[str]:
+        return [word for word in re.findall(r"[\w&.]+", before.text) if index.glossary.words(word) & stems - SOFT]
+
     if new.required <= SCENARIOS:
         return item._replace(text=f"{item.text} {before.text}")
     if old.concept and not new.concept:
-        return Either((item._replace(text=f"{item.text} {old.concept.name}"), item))
+        # "And software?" keeps a region, as some row has both.
+        rows = (entry.parts for entry in index.candidates(new.required, None) if new.required in entry.parts)
+        beside = frozenset().union(*(part for parts in rows for part in parts if part <= old.rest))
+        return Either((item._replace(text=" ".join([item.text, old.concept.name, *kept(old.rest & beside)])), item))
     if (
         old.concept
         and not new.rest
         and not re.search(r"total|consolidated|overall|company|unadjusted|reported|actual|gaap", item.text)
     ):
-        kept = (word for word in re.findall(r"[\w&.]+", before.text) if index.glossary.words(word) & old.rest - SOFT)
-        return item._replace(text=" ".join([item.text, *kept]))
+        return item._replace(text=" ".join([item.text, *kept(old.rest)]))
     return item
 
 

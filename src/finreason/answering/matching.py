@@ -166,6 +166,9 @@ class Matcher:
         # "The ratio" is none in particular.
         if not concept and wording.required - SOFT <= RATES and entry.parts[0] - wording.required:
             return False
+        # A reconciliation's title does not make each of its rows an adjusted one.
+        if "adjust" in wording.required - entry.near.union(*entry.parts) and self._index.names_a_row("adjust"):
+            return False
         # A title may say "except per share".
         if "per share" in wording.text and not (entry.item.is_unitless or entry.concept or "per" in entry.near):
             return False

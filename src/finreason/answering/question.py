@@ -54,7 +54,8 @@ _DEFINITIONS = [
     )
 ]
 _SENTENCE_END = re.compile(
-    r"(?<!\b[a-z]\.[a-z])(?<!\b(?:vs|co|no))(?<!\binc)(?<!\b(?:corp|incl|excl))[.!](?= |$)|(?<=\?)|;"
+    r"(?<!\b[a-z]\.[a-z])(?<!\b(?:vs|co|no|op|ex))(?<!\b(?:inc|adj|avg|est|exp|rev|ltd))"
+    r"(?<!\b(?:corp|incl|excl))[.!](?= |$)|(?<=\?)|;"
 )
 _STARTS_A_DEFINITION = (
     rf"(?!\w+ed as|which )(?:[\w&-]+ ){{1,5}}(?:is|are|as|means|being|equals|=) (?!an? \S+ of)[^,]*"

@@ -13,7 +13,7 @@ from finreason.data.readers import in_official_schema
 from finreason.data.schema import Report
 from finreason.documents import grid, layout
 from finreason.documents.prose import sentences_of
-from finreason.documents.rows import MAX_NUMBERS, Row, Section, TooLarge, Unreadable, joined
+from finreason.documents.rows import MAX_LINES, MAX_NUMBERS, Row, Section, TooLarge, Unreadable, joined
 from finreason.documents.text import delimited_rows, find_delimiter, text_of, text_sections
 from finreason.documents.xbrl import CompanyFacts, Filing, inline_filing
 from finreason.errors import describe, list_some
@@ -66,6 +66,8 @@ def content_of(path: Path, faults: list[str], progress: bool) -> Content:
     if suffix in PAGES:
         root = parse_page(text)
         return Content(joined(page_sections(root, faults)), is_typeset=True, filing=inline_filing(root))
+    if text.count("\n") > MAX_LINES:
+        raise TooLarge(f"{MAX_LINES:,} lines")
     if any(islice(re.finditer(r"\d[\d.:/-]*", text), MOST_DIGIT_GROUPS, None)):
         raise TooLarge(f"{MAX_NUMBERS:,} numbers")
     delimiter, share = find_delimiter(text)

@@ -8,6 +8,7 @@ MAX_MB = 50
 MAX_PAGES = 600
 MAX_COLUMNS = 1000
 MAX_NUMBERS = 1_000_000
+MAX_LINES = 1_000_000
 MAX_CELLS = 10_000_000  # with those that are empty or hold text
 
 
