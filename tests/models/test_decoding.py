@@ -6,6 +6,7 @@ from conftest import FLOAT32
 from transformers import AutoModelForCausalLM
 
 from finreason.config import Decoding, Lora, Precision
+from finreason.models import packed
 from finreason.models.generate import Prompt, decode
 from finreason.models.loading import load_to_decode, load_with_new_adapter
 
@@ -38,6 +39,13 @@ def with_stock_generate(model, script, end_token):
         return stop.value
 
 
+@pytest.fixture(params=["chat by chat", "in batches"])
+def attention(request, monkeypatch):
+    """As on a CPU, and as on a GPU."""
+    monkeypatch.setattr(packed, "batches_attention", lambda _: request.param == "in batches")
+
+
+@pytest.mark.usefixtures("attention")
 @pytest.mark.parametrize("batch_size", [1, 3, 20])
 @pytest.mark.parametrize("rewrites_history", [False, True])
 def test_batched_decoding_equals_stock_generate(tiny_model, batch_size, rewrites_history):
@@ -50,9 +58,11 @@ def test_batched_decoding_equals_stock_generate(tiny_model, batch_size, rewrites
     model = load_to_decode(tiny_model, FLOAT32, None)
     scripts = (chat(seed, rewrites_history) for seed in range(8))
     settings = Decoding(max_new_tokens=MAX_NEW_TOKENS, batch_size=batch_size)
+    assert packed.suits_packing(model)
     assert list(decode(model, scripts, end_token, settings)) == expected
 
 
+@pytest.mark.usefixtures("attention")
 @pytest.mark.parametrize("right", range(MAX_NEW_TOKENS + 1))
 def test_a_guess_saves_the_passes_for_its_right_tokens_and_changes_no_reply(tiny_model, right):
     def turn(guess):

@@ -70,6 +70,16 @@ def test_scores_and_gradients_equal_those_of_separate_passes(model, ranker, item
     torch.testing.assert_close(*gradients, atol=1e-5, rtol=1e-3)
 
 
+def test_questions_that_share_a_pass_get_the_scores_and_gradients_of_their_own(model, ranker, items):
+    batch = [Packer(model, READING).pack(*item) for item in items]
+    assert len({len(packed.ids) for packed in batch}) > 1
+    shared, separate = ranker.score_batch(batch)[0], torch.stack([ranker(packed)[0] for packed in batch])
+    torch.testing.assert_close(shared, separate, atol=1e-5, rtol=1e-4)
+    weights = [weight for weight in ranker.parameters() if weight.requires_grad]
+    gradients = [torch.autograd.grad(-scores.log_softmax(1)[:, 3].sum(), weights) for scores in (shared, separate)]
+    torch.testing.assert_close(*gradients, atol=1e-5, rtol=1e-3)
+
+
 def test_a_roberta_gets_its_one_token_type_and_its_own_positions(sample_dir, items, tmp_path):
     model = save_tiny_encoder(tmp_path, sample_dir / "finqa/train.json", "roberta", type_vocab_size=1)
     ranker, packed = new_ranker(model, FLOAT32, LORA, seed=0), Packer(model, READING).pack(*items[0])

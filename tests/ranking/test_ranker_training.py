@@ -26,18 +26,19 @@ every_objective = pytest.mark.parametrize("objective", OBJECTIVES, ids=lambda ob
 class ScoreTable(torch.nn.Module):
     width = 4
 
-    def __init__(self, fails_after=None):
+    def __init__(self, fails_after=None, pass_size=1):
         super().__init__()
         # It starts by preferring the last candidate, which is never right.
         self.scores = torch.nn.Parameter(torch.eye(8)[-1].repeat(4, 1))
         self.passes_left = fails_after
+        self.questions_a_pass = lambda _: pass_size
 
-    def forward(self, question):
+    def score_batch(self, questions):
         if self.passes_left is not None:
             self.passes_left -= 1
             if self.passes_left < 0:
                 raise KeyboardInterrupt
-        return self.scores[question], torch.eye(4)[question].expand(8, 4)
+        return self.scores[questions], torch.eye(4)[questions, None].expand(-1, 8, 4)
 
 
 def toy(scale=1.0):
@@ -62,6 +63,16 @@ def test_each_objective_finds_the_optimum_in_the_same_steps(objective, tmp_path)
     assert min(record.objective_gain, record.chosen_gain) > 0.5
     assert (record.objective_gain == record.reward_gain) == (objective.name in ("ppo", "grpo", "rloo"))
     assert min(record.seconds, record.cpu_seconds, record.peak_memory_mb) > 0
+
+
+@every_objective
+def test_questions_that_share_a_pass_train_as_they_would_alone(objective, tmp_path):
+    config = CONFIG.model_copy(update={"batch_size": 4})
+    (alone, first), (shared, second) = (
+        run(objective, 12, tmp_path, ranker=ScoreTable(pass_size=size), config=config) for size in (1, 3)
+    )
+    torch.testing.assert_close(alone, shared, atol=1e-4, rtol=0)
+    assert first.objective_gain == pytest.approx(second.objective_gain, abs=1e-4)
 
 
 def test_ppo_with_a_kl_term_finds_the_known_regularised_optimum(tmp_path):

@@ -5,12 +5,14 @@ follow the prefix, so its score depends neither on its slot nor on the other can
 """
 
 import re
+from collections.abc import Sequence
 from itertools import accumulate
 from string import ascii_lowercase
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoConfig, AutoTokenizer
 
 from finreason.config import ModelRef, RankerInput
@@ -77,7 +79,8 @@ class Packed(NamedTuple):
 
     def visibility(self) -> Tensor:
         """[token, token]: whether the first may attend to the second."""
-        visible = (self.owners == PREFIX) | (self.owners == self.owners[:, None])
+        seen = self.owners[..., None, :]
+        visible = (seen == PREFIX) | (seen == self.owners[..., None])
         return visible.tril() if self.causal else visible
 
     def only(self, slot: int) -> Packed:
@@ -85,6 +88,17 @@ class Packed(NamedTuple):
         kept = (self.owners == PREFIX) | (self.owners == slot)
         ids, positions, segments, owners = (row[kept] for row in self[:4])
         return Packed(ids, positions, segments, owners, kept.sum()[None] - 1, self.causal, self.lines_cut)
+
+
+def padded(batch: Sequence[Packed], device: torch.device) -> Packed:
+    """With [question] before every other dimension."""
+    fillers = (0, 0, 0, FILLER, 0)
+    rows = zip(*(packed[: len(fillers)] for packed in batch), strict=True)
+    ids, positions, segments, owners, summaries = (
+        pad_sequence(list(own), batch_first=True, padding_value=filler).to(device, non_blocking=True)
+        for own, filler in zip(rows, fillers, strict=True)
+    )
+    return Packed(ids, positions, segments, owners, summaries, batch[0].causal, sum(own.lines_cut for own in batch))
 
 
 class Packer:

@@ -3,7 +3,7 @@
 In a BERT, attention skips most pairs that cannot see each other, and the last layer runs only for the scored tokens.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +21,13 @@ from finreason.models.loading import load_base
 from finreason.models.lora import accelerate_adapted
 from finreason.models.precision import can_merge
 from finreason.ranking.data import POOL_SIZE
-from finreason.ranking.inputs import PREFIX, Packed, Packer
+from finreason.ranking.inputs import PREFIX, Packed, Packer, padded
 
 HEAD_FILE = "head.safetensors"
 
 BERT_KINDS = ("bert", "roberta", "xlm-roberta")
+# Tokens times features, which a pass's memory grows with.
+GPU_PASS = 1 << 22
 
 
 class Ranker(nn.Module):
@@ -38,11 +40,12 @@ class Ranker(nn.Module):
         # A bias would move all scores alike, which the softmax ignores.
         self.head = nn.Linear(self.width, 1, bias=False, device=backbone.device)
         self.eval()
+        self._has_segments = bool(probe.segments.any())
         self._longest_packed = packable_length(backbone.config)
         # An encoder reads a packed question otherwise than a plain one, so it must read all in one way.
         if not probe.causal and self._longest_packed < context_length(backbone.config):
             self._longest_packed = 0
-        alone = self._plain_state if probe.causal else lambda packed: self._masked_states(packed)[0]
+        alone = self._plain_state if probe.causal else lambda packed: self._masked_states([packed])[0, 0]
         if self._longest_packed and not agrees(
             "ranking", backbone, lambda: self._packed_states(probe), lambda: _for_each(alone, probe)
         ):
@@ -50,32 +53,51 @@ class Ranker(nn.Module):
 
     def forward(self, packed: Packed) -> tuple[Tensor, Tensor]:
         """The scores [candidate] and the states behind them [candidate, feature]."""
-        can_pack = packed.positions.max() < self._longest_packed
-        states = (self._packed_states(packed) if can_pack else _for_each(self._plain_state, packed)).float()
+        can_pack = self._can_pack(packed)
+        return self._scored(self._packed_states(packed) if can_pack else _for_each(self._plain_state, packed))
+
+    def score_batch(self, batch: Sequence[Packed]) -> tuple[Tensor, Tensor]:
+        """The same for each of several questions, in one pass where they can share it."""
+        if len(batch) > 1 and all(map(self._can_pack, batch)):
+            return self._scored(self._masked_states(batch))
+        scores, states = zip(*map(self, batch), strict=True)
+        return torch.stack(scores), torch.stack(states)
+
+    def questions_a_pass(self, questions: Iterable[Packed]) -> int:
+        """On a CPU, one wastes nothing on padding. A GPU would spend its time waiting for the next."""
+        if self.head.weight.is_cpu:
+            return 1
+        return max(1, GPU_PASS // (self.width * max((len(packed.ids) for packed in questions), default=1)))
+
+    def _can_pack(self, packed: Packed) -> bool:
+        return bool(packed.positions.max() < self._longest_packed)
+
+    def _scored(self, states: Tensor) -> tuple[Tensor, Tensor]:
         # In bfloat16, close candidates would tie.
         with torch.autocast(states.device.type, enabled=False):
-            return self.head(states)[:, 0], states
+            return self.head(states := states.float())[..., 0], states
 
     def _packed_states(self, packed: Packed) -> Tensor:
         is_bert = self.backbone.config.model_type in BERT_KINDS
-        return summary_states(self.backbone, packed) if is_bert else self._masked_states(packed)
+        return summary_states(self.backbone, packed) if is_bert else self._masked_states([packed])[0]
 
-    def _masked_states(self, packed: Packed) -> Tensor:
-        mask = packed.visibility()[None]
-        return self._states(packed.ids, packed.segments, position_ids=packed.positions, attention_mask=mask)[
-            packed.summaries
-        ]
+    def _masked_states(self, batch: Sequence[Packed]) -> Tensor:
+        """[question, candidate, feature]."""
+        rows = padded(batch, self.backbone.device)
+        mask = rows.visibility()[:, None]
+        states = self._states(rows.ids, rows.segments, position_ids=rows.positions, attention_mask=mask)
+        return states.take_along_dim(rows.summaries[..., None], 1)
 
     def _plain_state(self, alone: Packed) -> Tensor:
         """As the model's makers would read one candidate: a causal model at its end, an encoder at its start."""
+        row = padded([alone], self.backbone.device)
         if alone.causal:
-            return self._states(alone.ids, alone.segments)[-1]
-        return self._states(alone.ids[:-1], alone.segments[:-1])[0]
+            return self._states(row.ids, row.segments)[0, -1]
+        return self._states(row.ids[:, :-1], row.segments[:, :-1])[0, 0]
 
     def _states(self, ids: Tensor, segments: Tensor, **inputs: Tensor) -> Tensor:
-        inputs |= {"input_ids": ids} | ({"token_type_ids": segments} if segments.any() else {})
-        batch = {name: tensor[None].to(self.backbone.device) for name, tensor in inputs.items()}
-        states: Tensor = self.backbone(**batch, use_cache=False).last_hidden_state[0]
+        inputs |= {"token_type_ids": segments} if self._has_segments else {}
+        states: Tensor = self.backbone(input_ids=ids, **inputs, use_cache=False).last_hidden_state
         return states
 
     def save(self, folder: Path) -> None:

@@ -2,9 +2,9 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
-from itertools import count, islice
+from itertools import batched, count, islice
 from pathlib import Path
 from random import Random
 from statistics import fmean
@@ -102,11 +102,17 @@ class ActorCritic(nn.Module):
         nn.init.zeros_(self.critic.weight)
         nn.init.constant_(self.critic.bias, mean_reward)
 
-    def forward(self, packed: Any) -> tuple[Tensor, Tensor]:
-        """Log-probabilities [candidate], and the reward that the critic expects of them."""
-        scores, states = self.ranker(packed)
-        logprobs = scores.log_softmax(0)
-        return logprobs, self.critic((logprobs.exp() @ states).detach())[0]
+    def forward(self, batch: Sequence[Packed]) -> tuple[Tensor, Tensor]:
+        """Log-probabilities [question, candidate], and the reward that the critic expects of them [question]."""
+        scores, states = self.ranker.score_batch(batch)
+        logprobs = scores.log_softmax(1)
+        return logprobs, self.critic((logprobs.exp()[:, None] @ states).detach()).flatten()
+
+
+def _outputs(model: nn.Module, items: Iterable[RankingExample]) -> Iterator[tuple[Tensor, Tensor]]:
+    """For each question, and on the CPU, where so small a loss is quickest."""
+    logprobs, values = model([item.packed for item in items])
+    return zip(logprobs.cpu(), values.cpu(), strict=True)
 
 
 def steps_of(config: EpochConfig, questions: int, passes: int = 1) -> int:
@@ -115,7 +121,7 @@ def steps_of(config: EpochConfig, questions: int, passes: int = 1) -> int:
 
 
 def train(
-    ranker: nn.Module,
+    ranker: Any,
     examples: Sequence[RankingExample],
     steps: int,
     objective: Objective,
@@ -139,7 +145,7 @@ def train(
     )
     guard, saved, loss_of = DivergenceGuard(model.parameters()), Checkpoints(checkpoints, model), _loss_of(objective)
     log = Training.model_validate(saved.resume(optimizer, scheduler) or {"questions": len(examples)})
-    meter = _Meter(log, accelerator.device)
+    meter, pass_size = _Meter(log, accelerator.device), ranker.questions_a_pass(item.packed for item in examples)
     stream = islice(batches(examples, config.batch_size, seed), len(log.updates) // objective.passes, None)
     with tqdm(total=steps, initial=len(log.updates), unit="step", disable=not accelerator.is_main_process) as progress:
         while len(log.updates) < steps:
@@ -147,18 +153,21 @@ def train(
             rollouts: dict[int, Rollout] = {}
             for _ in range(min(objective.passes, steps - len(log.updates))):
                 step, metrics = len(log.updates) + 1, []
-                # One question a pass wastes nothing on padding.
-                for index in range(accelerator.process_index, len(batch), accelerator.num_processes):
-                    item = batch[index]
-                    logprobs, value = (output.cpu() for output in model(item.packed))
-                    guard.check_finite(step, "score of a candidate", logprobs)
-                    if index not in rollouts:
-                        draw = seed * 1_000_003 + len(log.updates) * len(batch) + index
-                        rollouts[index] = _draw(item, logprobs.detach(), value.detach(), objective.samples, draw)
-                    outcome = loss_of(logprobs, value, rollouts[index], objective, **objective.options)
-                    guard.check_finite(step, "loss", outcome.loss)
-                    accelerator.backward(outcome.loss / len(batch))
-                    metrics.append(_metrics(item, logprobs.detach(), outcome))
+                share = list(enumerate(batch))[accelerator.process_index :: accelerator.num_processes]
+                for own in map(dict, batched(share, pass_size, strict=False)):
+                    losses = []
+                    for (index, item), (logprobs, value) in zip(
+                        own.items(), _outputs(model, own.values()), strict=True
+                    ):
+                        guard.check_finite(step, "score of a candidate", logprobs)
+                        if index not in rollouts:
+                            draw = seed * 1_000_003 + len(log.updates) * len(batch) + index
+                            rollouts[index] = _draw(item, logprobs.detach(), value.detach(), objective.samples, draw)
+                        outcome = loss_of(logprobs, value, rollouts[index], objective, **objective.options)
+                        guard.check_finite(step, "loss", outcome.loss)
+                        losses.append(outcome.loss)
+                        metrics.append(_metrics(item, logprobs.detach(), outcome))
+                    accelerator.backward(sum(losses) / len(batch))
                 _add_up_gradients(model, accelerator)
                 guard.check_finite(step, "gradient's norm", accelerator.clip_grad_norm_(weights, MAX_GRADIENT_NORM))
                 optimizer.step()
@@ -175,15 +184,17 @@ def train(
                 saved.save(len(log.updates), optimizer, scheduler, log.model_dump())
     meter.record()
     if accelerator.is_main_process and examples[0].reference is not None:
-        changes = [_change(model, item, objective) for item in examples[:MEASURED_QUESTIONS]]
+        passes = batched(examples[:MEASURED_QUESTIONS], pass_size, strict=False)
+        with torch.no_grad():
+            outputs = (pair for own in passes for pair in zip(own, _outputs(model, own), strict=True))
+            changes = [_change(item, *output, objective) for item, output in outputs]
         return log.model_copy(update={name: fmean(own[name] for own in changes) for name in changes[0]})
     return log
 
 
-@torch.no_grad()
-def _change(model: nn.Module, item: RankingExample, objective: Objective) -> dict[str, float]:
+def _change(item: RankingExample, now: Tensor, value: Tensor, objective: Objective) -> dict[str, float]:
     """An objective with advantages gains reward, and any other gains the fall of its loss."""
-    (now, value), then = (output.cpu() for output in model(item.packed)), _reference(item)
+    then = _reference(item)
     rollout = _draw(item, then, value, objective.samples, seed=0)
     before, after = (_loss_of(objective)(own, value, rollout, objective, **objective.options) for own in (then, now))
     reward_gain = float((now.exp() - then.exp()) @ item.rewards)
@@ -197,7 +208,7 @@ def _change(model: nn.Module, item: RankingExample, objective: Objective) -> dic
 
 def _add_up_gradients(model: nn.Module, accelerator: Accelerator) -> None:
     for weight in model.parameters():
-        if weight.grad is not None:
+        if weight.grad is not None and accelerator.num_processes > 1:
             weight.grad = accelerator.reduce(weight.grad, reduction="sum")
 
 

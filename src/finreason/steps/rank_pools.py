@@ -1,3 +1,4 @@
+from itertools import batched
 from pathlib import Path
 
 import torch
@@ -29,9 +30,9 @@ def run(
         ranker = load_ranker(model, precision, adapter, trainable=False)
     else:
         ranker = new_ranker(model, precision, lora, seed)
-    rows = []
+    packed = {pool.id: packer.pack(question, pool) for question, pool in read_pools(questions, pools, limit, skip)}
+    passes = batched(tqdm(packed.values(), unit="question"), ranker.questions_a_pass(packed.values()), strict=False)
     with torch.no_grad():
-        for question, pool in tqdm(read_pools(questions, pools, limit, skip), unit="question"):
-            packed = packer.pack(question, pool)
-            rows.append(Scores(id=pool.id, scores=ranker(packed)[0].tolist(), evidence_lines_cut=packed.lines_cut))
-    write_lines(scores, rows)
+        found = [own for batch in passes for own in ranker.score_batch(batch)[0].tolist()]
+    rows = zip(packed, found, strict=True)
+    write_lines(scores, (Scores(id=id, scores=own, evidence_lines_cut=packed[id].lines_cut) for id, own in rows))
