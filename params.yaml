@@ -59,12 +59,14 @@ defaults:
     turns: {headline: null, other: 300}
     full_protocol:
       min_seeds: 3
-      sweep: [5.0e-6, 1.5e-5, 5.0e-5, 1.5e-4]
+      sweep: [5.0e-6, 1.5e-5, 5.0e-5, 1.5e-4, 5.0e-4]
       runs:
-        ldpo: {sweep: {length_alpha: [0.03, 0.1, 0.3, 1.0]}}
+        ldpo: {sweep: {length_alpha: [0.03, 0.1, 0.3, 1.0, 3.0]}}
         ldpo_paper: {objective: ldpo, start: dpo, variant_of: idpo}
         dpo_nll: {objective: dpo_nll}
+        dpo_sampled: {objective: dpo, pairs: samples}
         sft_continued: {objective: sft}
+      turns: {other: 1000}
   ranking:
     runs:
       sft_continued: {objective: sft, strong: [1, 2]}
@@ -86,11 +88,11 @@ defaults:
       final_rate_share: 1.0
     full_protocol:
       min_seeds: 5
-      sweep: [1.5e-5, 5.0e-5, 1.5e-4, 5.0e-4, 1.5e-3]
+      sweep: [5.0e-6, 1.5e-5, 5.0e-5, 1.5e-4, 5.0e-4, 1.5e-3, 5.0e-3]
       sft_sizes: [0, 100, 500, 2000, null]
       questions:
         hard: {sft: 1000, after_sft: 1000}
-        paper: {sft: 1000, after_sft: 1000, test: null}
+        paper: {sft: 500, after_sft: 500, test: null}
   generative:
     evidence: {kind: selected, facts_per_turn: 8, min_score: 0.02}
     trained_prompt: brief
@@ -189,6 +191,8 @@ profiles:
       hosted: {}
       # One pass over the conversations that are not set aside for mining.
       sft: {steps: 440}
+      # One pass over a round's pairs.
+      dpo: {batch_size: 2}
     ranking:
       min_seeds: 3
       full_protocol: {min_seeds: 5}

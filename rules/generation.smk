@@ -88,9 +88,10 @@ def tuned_values(w):
 
 
 def for_preferences(w):
-    start = f"{ARTIFACTS}/dialogue/{w.model}/{RUNS[run_of(w.method)].start}"
+    run = RUNS[run_of(w.method)]
+    start = f"{ARTIFACTS}/dialogue/{w.model}/{run.start}"
     shown = {"train": train_pages("mining")(w), "instructions": instructions(w)}
-    return shown | {"start": f"{start}/adapter", "pairs": f"{start}/failures.jsonl"} | tuned_values(w)
+    return shown | {"start": f"{start}/adapter", "pairs": f"{start}/{run.pairs}.jsonl"} | tuned_values(w)
 
 
 def preference_step(name, hardware):
@@ -221,9 +222,9 @@ rule mine_failures:
         instructions=instructions,
         adapter=METHOD + "/adapter",
     output:
-        pairs=METHOD + "/failures.jsonl",
+        pairs=METHOD + "/{pairs,failures|samples}.jsonl",
     log:
-        METHOD_LOG + "/mine.log",
+        METHOD_LOG + "/mine-{pairs}.log",
     priority: LONGEST_CHAIN
     threads: threads_for(HARDWARE.mine)
     resources:
@@ -236,6 +237,7 @@ rule mine_failures:
             wanted=setting("pairs"),
             seed=seed,
             after=lambda w: w.method,
+            sampled=lambda w: w.pairs == "samples",
         ),
     shell:
         RUN_STEP

@@ -211,7 +211,8 @@ class Run(Section):
 
 
 class DialogueRun(Run):
-    start: str = "sft"  # the run whose failures are mined, and which is the reference
+    start: str = "sft"  # the run whose wrong replies are mined, and which is the reference
+    pairs: Literal["failures", "samples"] = "failures"  # from the turns that it gets wrong, or from all
     steps_factor: PositiveInt = 1
     variant_of: str | None = None  # the run whose rate it takes, and from whose replies it must differ
 

@@ -1,5 +1,6 @@
 from functools import partial
 
+import pytest
 from conftest import FLOAT32
 
 from finreason.config import INSTRUCTIONS, Decoding, Lora
@@ -30,7 +31,8 @@ def test_only_replies_with_a_wrong_answer_are_failures():
     ]
 
 
-def test_mining_stops_once_it_has_its_pairs(tiny_model, conversations, tmp_path):
+@pytest.mark.parametrize("sampled", [False, True])
+def test_mining_stops_once_it_has_its_pairs(tiny_model, conversations, tmp_path, sampled):
     write_lines(tmp_path / "train.jsonl", conversations * 20)
     load_with_new_adapter(tiny_model, FLOAT32, Lora(rank=2, alpha=2, dropout=0), 0).save_pretrained(tmp_path / "sft")
     mine_failures.run(
@@ -45,6 +47,7 @@ def test_mining_stops_once_it_has_its_pairs(tiny_model, conversations, tmp_path)
         wanted=5,
         seed=0,
         after="sft",
+        sampled=sampled,
         checkpoints=tmp_path,
     )
     assert len(read_lines(tmp_path / "pairs.jsonl", Pair)) == 5

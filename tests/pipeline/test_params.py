@@ -79,7 +79,7 @@ def test_the_full_protocol_overrides_a_study_and_a_profile_overrides_that():
     assert [(own.dialogue.min_seeds, own.ranking.min_seeds) for own in (short, full)] == [(1, 3), (3, 5)]
     assert (short.ranking.sweep, full.dialogue.runs.keys() - short.dialogue.runs) == (
         [],
-        {"ldpo_paper", "sft_continued"},
+        {"ldpo_paper", "dpo_sampled", "sft_continued"},
     )
     with pytest.raises(InputError, match="protocol: full needs a study with a sweep"):
         load_params(WHOLE_PROFILES, {"protocol": "full"})

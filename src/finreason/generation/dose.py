@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
-from finreason.models.logprobs import plain_logits, wanted_logits
+from finreason.models.logprobs import reply_reader
 
 # Each takes a pass of two models.
 MEASURED_EXAMPLES = 24
@@ -27,17 +26,10 @@ def evenly_spaced[Item](items: Sequence[Item]) -> Sequence[Item]:
     return items[:: -(-len(items) // MEASURED_EXAMPLES)]
 
 
-@torch.no_grad()
 def likelihoods(policy: Any, examples: Sequence[Example]) -> Likelihoods:
-    logits_of, sums, along_gold = wanted_logits(policy) or plain_logits, [], []
+    log_probabilities, sums, along_gold = reply_reader(policy), [], []
     for prompt, replies in examples:
-        ids = pad_sequence([torch.tensor(prompt + reply) for reply in replies], batch_first=True)
-        lengths = [len(reply) for reply in replies]
-        # A position predicts the token after it.
-        places = torch.arange(ids.shape[1]) - len(prompt) + 1
-        wanted = (places >= 0) & (places < torch.tensor(lengths)[:, None])
-        logits = logits_of(policy, ids.to(policy.device), wanted.to(policy.device))
-        rows = logits.float().log_softmax(-1).cpu().split(lengths)
+        rows = log_probabilities(prompt, replies)
         sums.append([own[range(len(reply)), reply].sum().item() for own, reply in zip(rows, replies, strict=True)])
         along_gold.append(rows[0])
     return Likelihoods(torch.tensor(sums), torch.cat(along_gold))

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from finreason.config import Decoding
 from finreason.data.schema import Evidenced
-from finreason.generation.prompts import Message, Prompter, Reply
+from finreason.generation.prompts import Prompter, Reply
 from finreason.models.generate import Prompt, Script, decode
 
 _REPLIES = TypeAdapter(list[Reply])
@@ -40,9 +40,8 @@ def on_own_history(prompter: Prompter, conversation: Evidenced) -> Script[list[R
     replies = []
     for turn, message in enumerate(prompter.messages(conversation)):
         turns.append(message.text)
-        replies.append(
-            _reply(prompter, conversation.turn_id(turn), message, (yield Prompt(prompter.chat.prompt(turns))))
-        )
+        generated = yield Prompt(prompter.chat.prompt(turns))
+        replies.append(prompter.reply(conversation.turn_id(turn), message, generated))
         turns.append(replies[-1].text)
     return replies
 
@@ -62,11 +61,6 @@ def on_gold_history(
             replies.append(own[name])
         else:
             generated = yield Prompt(chat.prompt(turns), chat.reply(turns, gold) if mining else ())
-            replies.append(_reply(prompter, name, message, generated))
+            replies.append(prompter.reply(name, message, generated))
         is_same = is_same and replies[-1].text == gold
     return replies
-
-
-def _reply(prompter: Prompter, name: str, message: Message, generated: list[int]) -> Reply:
-    text = prompter.chat.decode(generated)
-    return Reply(id=name, text=text, tokens=len(generated), evidence_lines_cut=message.lines_cut)

@@ -22,7 +22,7 @@ class Reply(BaseModel):
 
 
 class Pair(BaseModel):
-    """A turn that the model got wrong. The gold program is preferred to `rejected`."""
+    """A turn and a wrong reply of the model. The gold program is preferred to `rejected`."""
 
     conversation: str
     turn: int
@@ -58,6 +58,10 @@ class Prompter:
         totals = accumulate(len(self.chat.encode(line)) + 1 for line in lines)
         kept = sum(total <= self._max_evidence_tokens for total in totals)
         return Message(user_message(lines[:kept], question), len(lines) - kept)
+
+    def reply(self, name: str, message: Message, generated: list[int]) -> Reply:
+        text = self.chat.decode(generated)
+        return Reply(id=name, text=text, tokens=len(generated), evidence_lines_cut=message.lines_cut)
 
     def gold_chats(self, conversation: Evidenced) -> Iterator[tuple[list[str], str]]:
         """Each turn's chat on gold history, and its gold reply."""

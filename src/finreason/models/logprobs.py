@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from trl.trainer.utils import FusedCausalLMOutput
+from torch.nn.utils.rnn import pad_sequence
+lazy from trl.trainer.utils import FusedCausalLMOutput
 
 from finreason.models.fast_paths import agrees, check_length, packable_length, probe_ids
 
@@ -38,6 +39,23 @@ def wanted_logits(model: Any) -> Callable[[Any, Tensor, Tensor], Tensor] | None:
         return logits_by_rows(model, ids, wanted)
 
     return cheapest
+
+
+def reply_reader(model: Any) -> Callable[[list[int], list[list[int]]], tuple[Tensor, ...]]:
+    """From a prompt and its replies to the log-probabilities [token, vocabulary] along each reply, on the CPU."""
+    logits_of = wanted_logits(model) or plain_logits
+
+    @torch.no_grad()
+    def read(prompt: list[int], replies: list[list[int]]) -> tuple[Tensor, ...]:
+        ids = pad_sequence([torch.tensor(prompt + reply) for reply in replies], batch_first=True)
+        lengths = [len(reply) for reply in replies]
+        # A position predicts the token after it.
+        places = torch.arange(ids.shape[1]) - len(prompt) + 1
+        wanted = (places >= 0) & (places < torch.tensor(lengths)[:, None])
+        logits = logits_of(model, ids.to(model.device), wanted.to(model.device))
+        return tuple(logits.float().log_softmax(-1).cpu().split(lengths))
+
+    return read
 
 
 def plain_logits(model: Any, ids: Tensor, wanted: Tensor) -> Tensor:

@@ -20,6 +20,7 @@ METHODS = {
     "idpo3": "iDPO, third round",
     "dpo_long": "DPO, twice the steps",
     "dpo_nll": "DPO with a likelihood term",
+    "dpo_sampled": "DPO, pairs sampled on all turns",
     "ldpo_paper": "LDPO, the paper's weight",
     **{name: name.upper() for name in ("sft", "dpo", "ldpo", "ppo", "grpo", "rloo")},
 }

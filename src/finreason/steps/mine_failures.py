@@ -12,6 +12,7 @@ from finreason.files import read_lines, read_text, write_lines
 from finreason.generation.mining import failures
 from finreason.generation.predict import converse, on_gold_history
 from finreason.generation.prompts import Prompter
+from finreason.generation.sampling import sampler
 from finreason.models.loading import load_to_decode
 
 
@@ -28,6 +29,7 @@ def run(
     wanted: int,
     seed: int,
     after: str,
+    sampled: bool = False,
     checkpoints: Path,
 ) -> None:
     conversations = read_lines(train, Evidenced)
@@ -35,7 +37,8 @@ def run(
     random.Random(f"{seed}:{after}").shuffle(conversations)
     prompter = Prompter(model, read_text(instructions), max_evidence_tokens)
     policy = load_to_decode(model, precision, adapter)
-    answers = converse(policy, prompter, conversations, partial(on_gold_history, mining=True), decoding, checkpoints)
+    script = sampler(policy, seed) if sampled else partial(on_gold_history, mining=True)
+    answers = converse(policy, prompter, conversations, script, decoding, checkpoints)
     mined = list(tqdm(islice(failures(conversations, answers), wanted), total=wanted, unit="pair"))
     if not mined:
         raise InputError(f"{train}: the {after} model gets every turn right, so DPO has nothing to learn from")
