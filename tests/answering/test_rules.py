@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from reports import MODEL, last_answer
 
-from finreason.answering.confidence import CONFIDENT
 from finreason.answering.display import display
+from finreason.pointer.confidence import CONFIDENT
 from finreason.program.execute import execute
 from finreason.program.syntax import parse
 

@@ -9,13 +9,14 @@ from tempfile import TemporaryDirectory
 from pydantic import BaseModel
 from tqdm import tqdm
 
-from finreason.answering.confidence import CONFIDENT, Signals, fitted, signals_of
+from finreason.answering.confidence import Signals, fitted, signals_of
 from finreason.answering.dialogue import Dialogue
 from finreason.answering.quantity import Quantity
 from finreason.api import Model
 from finreason.data.schema import Conversation
 from finreason.errors import InputError
 from finreason.files import read_json, read_lines, write_json
+from finreason.pointer.confidence import CONFIDENT
 
 QUESTIONS = Path(__file__).with_name("questions")
 # Labels are computed from rounded figures, and a report may state a ratio to three digits.

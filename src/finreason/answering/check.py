@@ -15,7 +15,7 @@ from finreason.answering.index import Index
 from finreason.answering.proposal import Operand, Proposal
 from finreason.answering.quantity import Quantity, Trace, common_currency
 from finreason.answering.question import Question
-from finreason.answering.words import HOW_MANY, MARKED, SCENARIOS, SOFT, Words, are_opposed
+from finreason.answering.words import ADJUSTED, HOW_MANY, MARKED, SCENARIOS, SOFT, Words, are_opposed
 from finreason.documents.amounts import SCALE_NAMES
 from finreason.documents.facts import Fact, LineItem, Origin, Place
 from finreason.documents.fiscal import Period
@@ -27,7 +27,7 @@ from finreason.program.syntax import InvalidProgram, size_of
 MOST_UNMET = 0.67
 
 _AFTER_A_PREPOSITION = re.compile(r"\b(?:in|from|for|at|outside) (?:the |its )?(?!relation|terms)([a-z]+)")
-_ASKS_FOR_SHARE = re.compile(r"percent|%|\brate|share of|portion|margin|grow|return")
+_SHOWN_AS_PERCENT = re.compile(r"percent|%|\brate|share of|portion|margin|grow|return")
 _LAST_OPERATIONS = {
     "change": ("subtract",),
     "growth": ("divide", "subtract"),
@@ -125,7 +125,7 @@ def _unmet_words(entries: list[Entry], reading: Reading, index: Index, *, is_loo
     wording = index.glossary.wording(without_cues(ask), reading.optional, reading.names)
     concept, asked, said = wording.concept, wording.required - SOFT, words(ask)
     known: Words = frozenset().union(
-        *(own for entry in entries for own in (*entry.parts, entry.near, entry.far - {"adjust"}, entry.tail))
+        *(own for entry in entries for own in (*entry.parts, entry.near, entry.far - {ADJUSTED}, entry.tail))
     )
     is_named = any(own - SOFT <= known for own in wording.spellings) or any(
         concept in (e.concept, e.whole) for e in entries
@@ -172,4 +172,4 @@ def _with_units(term: Term, sources: Sources, ask: str) -> Quantity:
     if amounts and not (is_ratio or converts or term.text == "multiply"):
         return Quantity(term, True, max(scales, default=amounts[0].scale), currency)
     is_percent = bool(sources) and all(fact.number.endswith("%") for _, fact in sources) and not is_ratio
-    return Quantity(term, is_share=is_percent or (term.text == "divide" and bool(_ASKS_FOR_SHARE.search(ask))))
+    return Quantity(term, is_share=is_percent or (term.text == "divide" and bool(_SHOWN_AS_PERCENT.search(ask))))

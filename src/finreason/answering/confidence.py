@@ -8,9 +8,9 @@ from pydantic import BaseModel
 
 from finreason.answering.quantity import Trace
 from finreason.files import read_json
+from finreason.pointer.confidence import sigmoid
 
 WEIGHTS = Path(__file__).with_name("confidence.json")
-CONFIDENT = 0.8
 # The weight of a doubt that is too rare to fit.
 PRIOR = -2
 
@@ -22,8 +22,7 @@ class Logistic(BaseModel):
     weights: dict[str, float]
 
     def probability(self, signals: Signals) -> float:
-        log_odds = self.bias + sum(self.weights.get(name, PRIOR) * size for name, size in signals.items())
-        return (1 + math.tanh(log_odds / 2)) / 2
+        return sigmoid(self.bias + sum(self.weights.get(name, PRIOR) * size for name, size in signals.items()))
 
 
 def signals_of(trace: Trace) -> Signals:

@@ -17,7 +17,7 @@ from finreason.answering.expression import (
     readings_of,
     span_of,
 )
-from finreason.answering.words import one_of
+from finreason.answering.words import SHARE, one_of
 from finreason.documents.amounts import SCALE_WORD, scale_named
 from finreason.documents.fiscal import Period
 
@@ -26,7 +26,7 @@ DEEPEST = 30
 
 _P = r"§\d+"
 _GROUP = rf"{_P}(?:[~&]{_P})+"
-_SHARE = one_of(r"percent(?:age)?|%|share|proportion|portion|fraction|part|slice|multiple")
+_SHARE = one_of(f"{SHARE}|%|share|part|slice|multiple")
 _MOVES = one_of(r"""chang(?:e[sd]?|ing)|(?:in|de)creas(?:e[sd]?|ing)|declined?|difference|differ|delta|varia(?:nce|tion)
     |mov(?:ed?|ement)|ris(?:e|en)|rose|f[ae]ll(?! due)|drop(?:ped)?|sw[iu]ng|jump(?:ed)?|climb(?:ed)?|shr[iau]nk
     |improve(?:d|ment)?|expan(?:d|ded|sion)|widen(?:ed)?|narrow(?:ed)?|gr[eo]wn?|(?:go|went|gone) (?:up|down)

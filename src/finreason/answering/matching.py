@@ -10,6 +10,7 @@ from finreason.answering.glossary import Concept, Wording
 from finreason.answering.index import Index
 from finreason.answering.series import agree
 from finreason.answering.words import (
+    ADJUSTED,
     HOW_MANY,
     MARKED,
     RATES,
@@ -166,8 +167,7 @@ class Matcher:
         # "The ratio" is none in particular.
         if not concept and wording.required - SOFT <= RATES and entry.parts[0] - wording.required:
             return False
-        # A reconciliation's title does not make each of its rows an adjusted one.
-        if "adjust" in wording.required - entry.near.union(*entry.parts) and self._index.names_a_row("adjust"):
+        if ADJUSTED in wording.required - entry.near.union(*entry.parts) and self._index.names_a_row(ADJUSTED):
             return False
         # A title may say "except per share".
         if "per share" in wording.text and not (entry.item.is_unitless or entry.concept or "per" in entry.near):

@@ -12,7 +12,7 @@ from finreason.answering.index import Index
 from finreason.answering.quantity import Quantity, calculate, common_currency, constant
 from finreason.answering.question import Question, capitalised, question_of
 from finreason.answering.timing import Timer
-from finreason.answering.words import HOW_MANY, SCENARIOS, stemmed
+from finreason.answering.words import ESTIMATE, HOW_MANY, SCENARIOS, SHARE, stemmed
 from finreason.documents.amounts import SCALE_NAMES
 
 # The parser's own marks.
@@ -20,8 +20,7 @@ _PLAIN = str.maketrans({"\u2019": "'"} | dict.fromkeys('§¶‡~#\u201c\u201d"',
 _ADDED = stemmed("added")
 _CENTS = re.compile(r"(?i)\b(?:cents|pence)\b|\([cp]\)")
 _FORESEEN = re.compile(r"^(?!.*\b(?:was|were|did|had|actual\w*|reported)\b)")
-_SHARE = "(?:percent(?:age)?|portion|proportion|fraction)"
-_ASKS_FOR_SHARE = re.compile(rf"\bwhat {_SHARE} (?:is|was|of|did|does)\b|\bas an? {_SHARE} of\b|\bin relation to\b")
+_ASKS_FOR_SHARE = re.compile(rf"\bwhat {SHARE} (?:is|was|of|did|does)\b|\bas an? {SHARE} of\b|\bin relation to\b")
 
 
 class Rules:
@@ -41,12 +40,12 @@ class Rules:
         question = question_of(timing.text, self._index.glossary, names, optional)
         # A span may run from actual figures into estimates.
         scenarios = self._index.glossary.words(" ".join([*timing.scenarios, question.ask])) & SCENARIOS
-        if timing.periods[1:] and "estim" in scenarios:
+        if timing.periods[1:] and ESTIMATE in scenarios:
             optional |= scenarios
         else:
             question.ask = " ".join([question.ask, *timing.scenarios])
         # "EBITDA in 2030?" may have an estimate where the file has nothing else, and "What was it?" may not.
-        optional |= {"estim"} if timing.periods and not scenarios and _FORESEEN.match(text.lower()) else set()
+        optional |= {ESTIMATE} if timing.periods and not scenarios and _FORESEEN.match(text.lower()) else set()
         return Reading(question, timing, optional, names)
 
     def plan(self, reading: Reading) -> Turn:
@@ -56,7 +55,7 @@ class Rules:
         ):
             periods = re.findall(r"§\d+", dated[0])
             ask += " in " + (" to " if re.search(r" (?:to|through|-) ", dated[0]) else " and ").join(periods)
-        ask = re.sub(rf"^(?:and )?(?=as an? (?:{_SHARE}|%|share) of)", "that ", ask)
+        ask = re.sub(rf"^(?:and )?(?=as an? (?:{SHARE}|%|share) of)", "that ", ask)
         node = Parser(timing.periods, wants_percent=question.wishes.is_percent).parse(ask, question.last_step)
         if "ratio" in ask and any(own.is_inline for own in question.definitions) and not span_of(node):
             # Its name may look like a calculation, as "book-to-bill ratio" does.
@@ -85,7 +84,7 @@ class Rules:
         if len(named) > 1 and len({own.end for own in used}) == 1 and not re.search(r"\b(?:due|expected)\b", ask):
             raise NotFound("It names several periods, and the rules find a use for only one.")
         qualifiers = " ".join(name for item, _ in result.trace.sources for name in item.qualifiers)
-        if "estim" in self._index.glossary.words(qualifiers) - self._index.glossary.words(ask):
+        if ESTIMATE in self._index.glossary.words(qualifiers) - self._index.glossary.words(ask):
             result = result.noted("It rests on an estimate.").doubted("estimate")
         is_new = not any(own and set(own.trace.sources) & set(result.trace.sources) for own in earlier)
         if used and not turn.period and self._index.periods[1:] and is_new and not span_of(turn.node):

@@ -121,6 +121,10 @@ MARKED = stemmed(
 )
 # These mark numbers as something else than what happened.
 SCENARIOS = stemmed("budget estimate forma")
+(ESTIMATE,) = stemmed("estimate")
+# A reconciliation's title has this word, and does not make each of its rows an adjusted one.
+(ADJUSTED,) = stemmed("adjusted")
+SHARE = one_of("percent(?:age)?|portion|proportion|fraction")
 RATES = stemmed("rate percent margin growth yield return ratio")
 _OPPOSITES = [stemmed(pair) for pair in ("gross net", "payment received", "payment incurred", "written earned")]
 # After these, "a" is a name.

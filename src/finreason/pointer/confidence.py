@@ -51,13 +51,16 @@ SIGNALS = len(Signals.model_fields)
 _MARGIN = 1e-4
 
 
+def sigmoid(log_odds: float) -> float:
+    return (1 + math.tanh(log_odds / 2)) / 2
+
+
 class Logistic(BaseModel):
     weights: list[float] = Field(min_length=SIGNALS, max_length=SIGNALS)
     bias: float
 
     def probability(self, signals: Signals) -> float:
-        log_odds = self.bias + sum(w * x for w, x in zip(self.weights, _inputs(signals), strict=True))
-        return (1 + math.tanh(log_odds / 2)) / 2
+        return sigmoid(self.bias + sum(w * x for w, x in zip(self.weights, _inputs(signals), strict=True)))
 
 
 class Calibration(BaseModel):
