@@ -11,7 +11,7 @@ JOINED = {f"results/{table}.csv": parts for table, parts in TABLE_PARTS.items()}
 JOINED |= {f"results/metrics/{table}.json": parts for table, parts in (TABLE_PARTS | {"best": ["best"]}).items()}
 JOINED |= {"results/errors.csv": REPLYING_PARTS, "results/errors.png": REPLYING_PARTS}
 JOINED |= {f"results/tables/{name}.{kind}": [part] for name, (_, part) in FORMATTED.items() for kind in ("md", "tex")}
-SWEEP_PARTS = [f"sweeps/{study}.csv" for study in SWEPT_STUDIES]
+SWEEP_PARTS = [f"sweeps/{name}.csv" for name in SWEPT]
 JOINED |= {"results/sweeps.csv": SWEEP_PARTS, "results/sweeps.png": SWEEP_PARTS}
 PRESENT = [path for path, study in OF_STUDIES.items() if study in STUDIES and (FROM_SIZES or "gains" not in path)]
 PRESENT += [path for path, parts in JOINED.items() if any(study_of(part) in STUDIES for part in parts)]
@@ -272,7 +272,8 @@ def publish(names):
 
 
 EVERY_STUDY = [name for name in PUBLICATIONS if name != "ablation" and study_of(name) in STUDIES]
-for target_name, names in ({f"publish_{name}": [name] for name in PUBLICATIONS} | {"publish": EVERY_STUDY}).items():
+PUBLISHING = {f"publish_{name}": [name] for name in PUBLICATIONS}
+for target_name, names in (PUBLISHING | {"publish_ranking": RANKER_PUBLICATIONS, "publish": EVERY_STUDY}).items():
 
     rule:
         name:

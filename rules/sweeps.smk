@@ -1,6 +1,8 @@
 # Each run after SFT tries its values on validation, with the first seed. The best that moved its model trains every seed.
 
-SWEPT_STUDIES = ["dialogue", "ranking", "generative"]
+from finreason.papers import RANKER_PUBLICATIONS, study_of
+
+SWEPT = ["dialogue", *RANKER_PUBLICATIONS, "generative"]
 RUN = ARTIFACTS + "/{run}"
 # For each study: its verdicts on validation, its outputs there, and what its training changed.
 TRIAL_FILES = {
@@ -12,6 +14,11 @@ TRIAL_FILES = {
 
 def treatment_of(w):
     return TREATMENTS[run_of(RUN.format(**w))]
+
+
+def publication_of(treatment):
+    study, model = treatment.names["study"], treatment.names["model"]
+    return f"{RANKERS.models[model].role}_ranker" if study == "ranking" else study
 
 
 def trial_files(w):
@@ -114,7 +121,8 @@ rule choose_trial:
 rule tabulate_trials:
     input:
         trials=lambda w: needs(
-            w.swept, [f"{folder}/trials.csv" for folder, own in TREATMENTS.items() if own.names["study"] == w.swept]
+            study_of(w.swept),
+            [f"{folder}/trials.csv" for folder, own in TREATMENTS.items() if publication_of(own) == w.swept],
         ),
         data_table=DATA_TABLE,
     output:
@@ -122,9 +130,9 @@ rule tabulate_trials:
     log:
         LOGS + "/results/sweeps-{swept}.log",
     wildcard_constraints:
-        swept=one_of(SWEPT_STUDIES),
+        swept=one_of(SWEPT),
     localrule: True
     params:
-        job=step("tabulate_trials", dataset=lambda w: DATASET_OF[w.swept]),
+        job=step("tabulate_trials", dataset=lambda w: DATASET_OF[study_of(w.swept)]),
     shell:
         RUN_STEP

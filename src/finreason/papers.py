@@ -22,14 +22,14 @@ PUBLICATIONS = {
     "dialogue": ["dialogue", "sweeps/dialogue.csv"],
     "prompts": ["prompts", "hybrid"],
     "generative": ["generative", "sweeps/generative.csv"],
-    "ranking": [
-        *("ranking/strong", "ranking/weak", "ranking/baselines", "figure2.png"),
-        *("sweeps/ranking.csv", "gains.csv", "gains.png"),
-    ],
+    "strong_ranker": ["ranking/strong", "ranking/baselines", "sweeps/strong_ranker.csv", "figure2.png"],
+    "weak_ranker": ["ranking/weak", "ranking/baselines", "sweeps/weak_ranker.csv", "gains.csv", "gains.png"],
     "bandit": ["bandit.csv", "bandit-seeds.csv", "figure3.png"],
     "best": ["best", "best.csv"],
     "ablation": ["ablation", "ablation.csv"],
 }
+# `publish_ranking` keeps both.
+RANKER_PUBLICATIONS = ("strong_ranker", "weak_ranker")
 # For each file in `results/tables/`, the table that it shows, and a part that it cannot do without.
 FORMATTED = {
     "yadav-table1": ("table1", "prompts"),
@@ -57,7 +57,8 @@ FIGURES = ("accuracy", "accuracy_et", "calculation_accuracy")
 def study_of(name: str) -> str:
     """The study behind a publication, or behind one of its files."""
     publication = next(key for key, files in PUBLICATIONS.items() if name in (key, *files))
-    return {"prompts": "dialogue", "ablation": "best"}.get(publication, publication)
+    others = {"prompts": "dialogue", "ablation": "best"} | dict.fromkeys(RANKER_PUBLICATIONS, "ranking")
+    return others.get(publication, publication)
 
 
 def paper_models(path: Path, paper: str) -> list[str]:

@@ -103,7 +103,7 @@ def test_the_full_protocol_plans_every_start_and_sweeps_a_users_own_objective(pr
     project.set("defaults.ranking.runs", {"ipo": {"objective": "ipo", "target": 5, "strong": [1, 2]}})
     project.set("defaults.dialogue.full_protocol", {})
     project.set("defaults.ranking.full_protocol", {"min_seeds": 2, "sweep": [1e-5, 3e-5]})
-    outputs = planned(project, "results/gains.csv results/sweeps/ranking.csv --config protocol=full")
+    outputs = planned(project, "results/gains.csv results/sweeps/strong_ranker.csv --config protocol=full")
     wanted = ("minilm-l6/hard/ipo-001~1e-05/adapter", "l6@1/hard/ipo-001+40/adapter", "ipo-001+0~3e-05/adapter")
     assert all(name in outputs for name in (*wanted, "l6@1/hard/sft+all/adapter", "l6@1/hard/untrained/train/scores"))
     assert ("ipo-002/adapter" in outputs, "ipo-002~" in outputs) == (True, False)

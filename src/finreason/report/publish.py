@@ -5,6 +5,7 @@
 
 import sys
 from collections.abc import Collection, Iterator, Mapping
+from itertools import permutations
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,7 +31,7 @@ from finreason.evaluation.parts import (
 from finreason.evaluation.sweeps import join_trials
 from finreason.evaluation.verdicts import claims_table
 from finreason.files import read_json, write_json
-from finreason.papers import PUBLICATIONS, REPLYING_PARTS, STUDIES, TABLE_PARTS, study_of
+from finreason.papers import PUBLICATIONS, RANKER_PUBLICATIONS, REPLYING_PARTS, STUDIES, TABLE_PARTS, study_of
 from finreason.report.figures import draw_errors, draw_ranking
 from finreason.report.page import write_report
 from finreason.report.plots import draw_effects, draw_sweeps
@@ -38,6 +39,9 @@ from finreason.report.tables import display_tables, write_formatted
 
 MEMORY_MB = 8000
 CORES = 2
+# A folder may hold one record for both rankers.
+BOTH_RANKERS = "ranking"
+RANKING = (BOTH_RANKERS, *RANKER_PUBLICATIONS)
 
 
 class Budget(NamedTuple):
@@ -48,8 +52,8 @@ class Budget(NamedTuple):
 
 BUDGETS = [
     Budget(("dialogue",), 3.5),
-    Budget(("ranking",), 3),
-    Budget(("prompts", "generative", "bandit"), 2.5, follows=("dialogue", "ranking")),
+    Budget(RANKING, 3),
+    Budget(("prompts", "generative", "bandit"), 2.5, follows=("dialogue", *RANKING)),
     Budget(("best",), 4),
     Budget(("ablation",), None),
 ]
@@ -87,11 +91,15 @@ def _short(commit: str) -> str:
 def publish(results: Path, folder: Path, jobs: Mapping[str, Mapping[str, Any]], parameters: Any) -> None:
     """`jobs` has, for each publication, the stamp of every job behind it. The others in `folder` stay as they are."""
     data = _joint_data(read_table(results / "data.csv"), folder, jobs.keys())
+    records = {name: _record(stamps, parameters, data["data"].iloc[0]) for name, stamps in jobs.items()}
+    _check_same_pools(folder, records)
     upgrade(folder)
-    for name, stamps in jobs.items():
+    if records.keys() & RANKER_PUBLICATIONS:
+        (folder / f"{BOTH_RANKERS}-run.json").unlink(missing_ok=True)
+    for name, record in records.items():
         for file in PUBLICATIONS[name]:
             _replace(results / file, folder / file, f",{results.as_posix()}/", f",{folder.as_posix()}/")
-        write_json(folder / f"{name}-run.json", _record(stamps, parameters, data["data"].iloc[0]))
+        write_json(folder / f"{name}-run.json", record)
     write_table(folder / "data.csv", data)
     join_published(folder)
     draw_published(folder)
@@ -110,6 +118,22 @@ def _joint_data(new: pd.DataFrame, folder: Path, names: Collection[str]) -> pd.D
             "use a profile of another name, or move that folder away"
         )
     return pd.concat([old, new]).drop_duplicates(["dataset", "split"])
+
+
+def _check_same_pools(folder: Path, records: Mapping[str, Any]) -> None:
+    """The rankers share their baselines, and two claims compare them item by item."""
+
+    def pools(record: Mapping[str, Any]) -> set[str | None]:
+        return {job.get("sha256") for job in record["jobs"] if Path(job["output"]).parts[-3:-2] == ("pools",)}
+
+    for own, other in permutations(RANKER_PUBLICATIONS):
+        if own in records and other not in records and (folder / PUBLICATIONS[other][0]).exists():
+            kept = folder / f"{other}-run.json"
+            if not kept.exists() or pools(read_json(kept)) != pools(records[own]):
+                raise InputError(
+                    f"{folder} holds {other} with no record of the same pools, and nothing was published; "
+                    "publish_ranking replaces both rankers"
+                )
 
 
 def _replace(source: Path, target: Path, old_place: str, new_place: str) -> None:
