@@ -67,7 +67,7 @@ def _part_faults(part: Path, gold: Gold | None, outdated: bool = False) -> Itera
             figures |= dict.fromkeys(
                 ["ci_low", "ci_high"] if row["ci_low"] == row["ci_high"] else [], figures["accuracy"]
             )
-        if row["study"] == "ranking" and not pd.isna(row["run"]):
+        if row["study"] == "ranking" and not pd.isna(row.get("run")):
             figures["change_from_sft"] = change_from_sft(row, rows)
         yield from _differences(f"{part / ROWS}, {kept.stem}", row, figures)
         yield from misjudged(kept, seeds[kept], gold) if gold else ()
