@@ -97,9 +97,9 @@ def test_a_run_has_the_shared_values_that_its_objective_reads_unless_it_gives_it
 
 @pytest.mark.parametrize("name", ["cpu", "gpu"])
 def test_a_file_with_whole_profiles_and_no_defaults_means_the_same(name):
-    unswept = {"profiles": {"cpu": {"generative": {"grpo": {"learning_rate": 1.5e-5}}}}}
+    its_own = {"generative": {"grpo": {"learning_rate": 1.5e-5}}, "dialogue": {"dpo": {"batch_size": 1}}}
     old = load_params(WHOLE_PROFILES, {"profile": name})
-    new = load_params(ROOT / "params.yaml", {"profile": name, **unswept})
+    new = load_params(ROOT / "params.yaml", {"profile": name, "profiles": {"cpu": its_own}})
     # That file keeps float32, mining on SFT's pages with SFT's steps for all of them, and SFT as the weak start.
     text = new.active.model_dump_json().replace('"auto"', '"float32"').replace('"start":"untrained"', '"start":"sft"')
     text = text.replace('"rate_factor":10.0', '"rate_factor":1.0')
